@@ -1,0 +1,20 @@
+const shared = {
+  testEnvironment: 'node',
+  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
+  modulePathIgnorePatterns: ['<rootDir>/dist/'],
+};
+
+export default {
+  // A ceiling for a hung test on a busy machine; tests wait for conditions, not for this.
+  testTimeout: 120_000,
+  // Real-process tests mostly wait, so even two cores have room for two files at a time.
+  maxWorkers: 2,
+  projects: [
+    {
+      ...shared,
+      displayName: 'unit',
+      testMatch: ['<rootDir>/(lib|client|services|hadoop|cli)/**/*.test.ts'],
+    },
+    { ...shared, displayName: 'e2e', testMatch: ['<rootDir>/e2e/*.test.ts'] },
+  ],
+};

@@ -1,0 +1,42 @@
+// Builds dist/: the CLI with its daemons, the built-in AM, the SDK, and the descriptors for reflection.
+import { build } from 'esbuild';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, mkdirSync } from 'node:fs';
+
+const shared = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  format: 'cjs',
+  logLevel: 'warning',
+};
+
+// These find native code or .proto files beside themselves, so they stay in node_modules.
+const external = ['lmdb', 'esbuild', '@grpc/reflection', 'grpc-health-check'];
+
+const bundles = [
+  {
+    entryPoints: ['cli/main.ts'],
+    outfile: 'dist/heddle.js',
+    external,
+    banner: { js: '#!/usr/bin/env node' },
+  },
+  // Uploaded with each job, so it needs nothing beside it.
+  {
+    entryPoints: ['services/appmaster/main.ts'],
+    outfile: 'dist/appmaster.js',
+    external: ['esbuild'],
+  },
+  { entryPoints: ['client/index.ts'], outfile: 'dist/sdk.js', packages: 'external' },
+].filter((bundle) => existsSync(bundle.entryPoints[0]));
+
+mkdirSync('dist', { recursive: true });
+execFileSync('buf', [
+  'build',
+  '--exclude-source-info',
+  '--as-file-descriptor-set',
+  '-o',
+  'dist/descriptors.binpb',
+]);
+await Promise.all(bundles.map((bundle) => build({ ...shared, ...bundle })));
+if (existsSync('dist/heddle.js')) chmodSync('dist/heddle.js', 0o755);
