@@ -1,0 +1,124 @@
+/** Small tools for the shells around the cores. */
+import { HeddleError } from './errors';
+
+/** `setTimeout` fires at once when given more than this. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+export function cancelled(): HeddleError {
+  return new HeddleError('CANCELLED', 'The call was cancelled.');
+}
+
+/** Rejects with CANCELLED when `signal` aborts. */
+export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    if (signal?.aborted) throw cancelled();
+    const abort = (): void => {
+      clearTimeout(timer);
+      reject(cancelled());
+    };
+    const timer = setTimeout(() => {
+      signal?.removeEventListener('abort', abort);
+      resolve();
+    }, milliseconds);
+    signal?.addEventListener('abort', abort, { once: true });
+  });
+}
+
+/** One real timer that follows a core's next deadline. It may ring early, and is then set again. */
+export class Alarm {
+  private timer: NodeJS.Timeout | undefined;
+  private atMs = Infinity;
+
+  constructor(private readonly ring: () => void) {}
+
+  set(atMs: number | undefined, nowMs: number): void {
+    if (atMs === undefined || atMs >= this.atMs) return;
+    clearTimeout(this.timer);
+    this.atMs = atMs;
+    this.timer = setTimeout(
+      () => {
+        this.atMs = Infinity;
+        this.ring();
+      },
+      Math.min(Math.max(0, atMs - nowMs), LONGEST_TIMEOUT_MS),
+    );
+  }
+
+  /** It never rings again. */
+  stop(): void {
+    clearTimeout(this.timer);
+    this.atMs = -Infinity;
+  }
+}
+
+/** Wakes one waiter. Rings that nobody waited for count as one, and are not lost. */
+export class Doorbell {
+  private rung = false;
+  private wake: (() => void) | undefined;
+
+  ring(): void {
+    this.rung = true;
+    this.wake?.();
+  }
+
+  /** Returns on a ring, after `timeoutMs`, or when `signal` aborts. */
+  async wait(options: { timeoutMs?: number; signal?: AbortSignal } = {}): Promise<void> {
+    const { timeoutMs, signal } = options;
+    if (!this.rung && !signal?.aborted) {
+      await new Promise<void>((resolve) => {
+        const wake = (): void => {
+          clearTimeout(timer);
+          signal?.removeEventListener('abort', wake);
+          this.wake = undefined;
+          resolve();
+        };
+        const timer = timeoutMs === undefined ? undefined : setTimeout(wake, timeoutMs);
+        signal?.addEventListener('abort', wake);
+        this.wake = wake;
+      });
+    }
+    this.rung = false;
+  }
+}
+
+/** Doorbells by topic, for streams that follow something as it changes. */
+export class Topics {
+  private readonly bells = new Map<string, Set<Doorbell>>();
+
+  ring(topic: string): void {
+    this.bells.get(topic)?.forEach((bell) => {
+      bell.ring();
+    });
+  }
+
+  /** Yields at once, then after each ring, until `signal` aborts. */
+  async *follow(topic: string, signal: AbortSignal): AsyncGenerator<void> {
+    const bell = new Doorbell();
+    const bells = this.bells.get(topic) ?? new Set();
+    this.bells.set(topic, bells.add(bell));
+    try {
+      while (!signal.aborted) {
+        yield;
+        await bell.wait({ signal });
+      }
+    } finally {
+      bells.delete(bell);
+      if (bells.size === 0) this.bells.delete(topic);
+    }
+  }
+}
+
+/** Runs the tasks of one key one after another; those of different keys overlap. */
+export class SerialQueues {
+  private readonly tails = new Map<string, Promise<unknown>>();
+
+  run<Result>(key: string, task: () => Promise<Result>): Promise<Result> {
+    const result = (this.tails.get(key) ?? Promise.resolve()).then(task);
+    const release = (): void => {
+      if (this.tails.get(key) === tail) this.tails.delete(key);
+    };
+    const tail = result.then(release, release);
+    this.tails.set(key, tail);
+    return result;
+  }
+}

@@ -1,0 +1,79 @@
+/** Why something was refused or failed. Programs branch on this, never on the message. */
+export type Reason =
+  // The request itself is wrong.
+  | 'INVALID_REQUEST'
+  | 'INVALID_RESOURCE_REQUEST'
+  | 'UNKNOWN_QUEUE'
+  | 'TOO_LARGE'
+  | 'LIMIT_REACHED'
+  // The credential is wrong.
+  | 'MISSING_TOKEN'
+  | 'INVALID_TOKEN'
+  | 'TOKEN_EXPIRED'
+  | 'WRONG_TOKEN_KIND'
+  | 'ACCESS_DENIED'
+  | 'WRONG_NODE'
+  | 'WRONG_APPLICATION'
+  | 'TOKEN_USED'
+  | 'STALE_GRANT'
+  // What it names is not there.
+  | 'APPLICATION_NOT_FOUND'
+  | 'ATTEMPT_NOT_FOUND'
+  | 'CONTAINER_NOT_FOUND'
+  | 'NOT_FOUND'
+  // It does not suit the present state.
+  | 'NOT_REGISTERED'
+  | 'ALREADY_REGISTERED'
+  | 'INVALID_RESPONSE_ID'
+  | 'APPLICATION_ID_EXPIRED'
+  | 'WRONG_OFFSET'
+  | 'NODE_FULL'
+  | 'NODE_UNREACHABLE'
+  // No answer came.
+  | 'UNAVAILABLE'
+  | 'TIMEOUT'
+  | 'CANCELLED'
+  // Something on this side of the wire is wrong.
+  | 'BAD_FILE'
+  | 'NO_CLUSTER'
+  | 'CANNOT_START'
+  | 'INTERNAL';
+
+/** An expected failure, with a message that names the cause. Broken invariants are plain Errors. */
+export class HeddleError extends Error {
+  override readonly name = 'HeddleError';
+
+  constructor(
+    readonly reason: Reason,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function hasReason(error: unknown, ...reasons: readonly Reason[]): error is HeddleError {
+  return error instanceof HeddleError && reasons.includes(error.reason);
+}
+
+/** The `code` of a system error, such as ENOENT. */
+export function errorCode(error: unknown): string | undefined {
+  if (typeof error !== 'object' || error === null || !('code' in error)) return undefined;
+  return typeof error.code === 'string' ? error.code : undefined;
+}
+
+export function messageOf(error: unknown): string {
+  if (typeof error === 'object' && error !== null && 'message' in error) {
+    return String(error.message);
+  }
+  return String(error);
+}
+
+export function invariant(condition: unknown, what: string): asserts condition {
+  if (!condition) throw new Error(`Broken invariant: ${what}`);
+}
+
+/** Quotes a caller's text for a message: short, on one line, with no control characters. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 100 ? `${text.slice(0, 100)}…` : text);
+}

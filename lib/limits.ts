@@ -1,0 +1,64 @@
+import { HeddleError } from './errors';
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** The bounds on what callers may send. docs/limits.md states them for users. */
+export const LIMITS = {
+  /** One gRPC message to a daemon. */
+  requestBytes: 4 * MIB,
+  /** One gRPC message from a daemon. */
+  responseBytes: 64 * MIB,
+  /** The piece in which files and logs are streamed. */
+  chunkBytes: 256 * KIB,
+  uploadBytes: 16 * 1024 * MIB,
+  /** A command, its environment, tokens and resource names together; it must fit one stored record. */
+  launchContextBytes: 512 * KIB,
+  /** One argument or variable: Linux refuses a longer one. */
+  argumentBytes: 128 * KIB - 1,
+  localResources: 1000,
+  nameLength: 256,
+  urlLength: 2048,
+  tags: 20,
+  diagnosticsLength: 8 * KIB,
+  containerDiagnosticsLength: 1 * KIB,
+  resourceTypes: 32,
+  /** Any one dimension of a node or container. Sums over a cluster stay exact below this. */
+  resourceAmount: 2 ** 31 - 1,
+  durationMs: 10 * 365 * 24 * 3600 * 1000,
+  attempts: 100,
+  /** Rows in one attempt's ask table, and entries in its blacklist. */
+  askRows: 100_000,
+  blacklistEntries: 20_000,
+  /** Grants, and likewise completions, in one Allocate reply. */
+  allocateBatch: 5000,
+  /** Containers named in one call to a NodeManager. */
+  containerBatch: 1000,
+  /** Applications that have not ended, over all users. */
+  liveApplications: 100_000,
+  applicationsPerPage: 1000,
+  journalAppendBytes: 3 * MIB,
+} as const;
+
+export function checkLimit(what: string, amount: number, limit: number): void {
+  if (amount > limit) {
+    throw new HeddleError('TOO_LARGE', `${what} is ${amount}, above the limit of ${limit}.`);
+  }
+}
+
+/** Refuses a count or duration that is not a whole number from 0 to `limit`. */
+export function checkWhole(what: string, value: number, limit: number): void {
+  if (!Number.isInteger(value) || value < 0 || value > limit) {
+    throw new HeddleError(
+      'INVALID_REQUEST',
+      `${what} must be a whole number from 0 to ${limit}, not ${value}.`,
+    );
+  }
+}
+
+/** Shortens text that is only for reading, keeping both ends: causes come first or last. */
+export function abridge(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const half = Math.floor((length - 3) / 2);
+  return `${text.slice(0, half)} … ${text.slice(-half)}`.toWellFormed();
+}

@@ -1,0 +1,79 @@
+/** What an ApplicationMaster and the RM say to each other; application_master.proto has the rules. */
+import type { Resource } from '../resources';
+import type { FinalApplicationStatus } from './applications';
+import type { CompletedContainer, Container } from './containers';
+
+/** The location of the row that holds an ask's total. */
+export const ANY_LOCATION = '*';
+
+export function isRack(location: string): boolean {
+  return location.startsWith('/');
+}
+
+/** Response ids wrap at 31 bits, in Allocate and in node heartbeats. */
+export function nextResponseId(id: number): number {
+  return (id + 1) & 0x7fffffff;
+}
+
+export interface KnownContainer {
+  readonly containerId: string;
+  readonly nodeId: string;
+}
+
+export interface RegisterMasterRequest {
+  readonly host: string;
+  readonly rpcPort: number;
+  readonly trackingUrl: string;
+  readonly knownContainers: readonly KnownContainer[];
+}
+
+export interface RegisterMasterResponse {
+  readonly applicationAttemptId: string;
+  readonly queue: string;
+  readonly minimumCapability: Resource;
+  readonly maximumCapability: Resource;
+  readonly epoch: number;
+  readonly heartbeatIntervalMs: number;
+  readonly fileToken: string;
+}
+
+/** One row of the ask table. */
+export interface ResourceRequest {
+  readonly priority: number;
+  readonly allocationRequestId: number;
+  /** A host, a node id, a rack or `*`. */
+  readonly resourceName: string;
+  readonly capability: Resource;
+  readonly numContainers: number;
+  readonly relaxLocality: boolean;
+}
+
+export interface AllocateRequest {
+  readonly responseId: number;
+  readonly progress: number;
+  readonly ask: readonly ResourceRequest[];
+  readonly release: readonly string[];
+  readonly blacklistAdditions: readonly string[];
+  readonly blacklistRemovals: readonly string[];
+}
+
+export interface NmToken {
+  readonly nodeId: string;
+  readonly token: string;
+}
+
+export interface AllocateResponse {
+  readonly responseId: number;
+  readonly epoch: number;
+  readonly allocatedContainers: readonly Container[];
+  readonly completedContainers: readonly CompletedContainer[];
+  readonly nmTokens: readonly NmToken[];
+  readonly headroom: Resource;
+  readonly numClusterNodes: number;
+}
+
+export interface FinishMasterRequest {
+  readonly finalStatus: Exclude<FinalApplicationStatus, 'UNDEFINED'>;
+  readonly diagnostics: string;
+  readonly trackingUrl: string;
+}

@@ -1,0 +1,123 @@
+import type { Resource } from '../resources';
+import type { ContainerLaunchContext } from './launch-context';
+
+/**
+ * What the first container is: a program that registers and gives a verdict, a plain command whose
+ * exit code is the verdict, or nothing, because the submitter runs the ApplicationMaster itself.
+ */
+export type ApplicationKind = 'APPLICATION_MASTER' | 'COMMAND' | 'UNMANAGED';
+
+export const APPLICATION_STATES = [
+  'NEW',
+  'NEW_SAVING',
+  'SUBMITTED',
+  'ACCEPTED',
+  'RUNNING',
+  'FINISHED',
+  'FAILED',
+  'KILLED',
+] as const;
+export type ApplicationState = (typeof APPLICATION_STATES)[number];
+
+export type FinalApplicationStatus = 'UNDEFINED' | 'SUCCEEDED' | 'FAILED' | 'KILLED' | 'ENDED';
+
+export type AttemptState =
+  | 'NEW'
+  | 'SUBMITTED'
+  | 'SCHEDULED'
+  | 'ALLOCATED_SAVING'
+  | 'ALLOCATED'
+  | 'LAUNCHED'
+  | 'RUNNING'
+  | 'FINISHING'
+  | 'FINISHED'
+  | 'FAILED'
+  | 'KILLED';
+
+export interface ApplicationSubmissionContext {
+  readonly applicationId: string;
+  /** Default: the program's name. */
+  readonly name?: string | undefined;
+  /** Default: the cluster's default queue. */
+  readonly queue?: string | undefined;
+  /** Larger goes first. Default: 0. */
+  readonly priority?: number | undefined;
+  /** Default: APPLICATION_MASTER. */
+  readonly kind?: ApplicationKind | undefined;
+  /** The first container and its size. An unmanaged application has neither. */
+  readonly amContainerSpec?: ContainerLaunchContext | undefined;
+  readonly resource?: Resource | undefined;
+  /** Default: the cluster's setting for an ApplicationMaster, and 1 for a command. */
+  readonly maxAppAttempts?: number | undefined;
+  /** Failures older than this no longer count against the attempts. Default: they always count. */
+  readonly attemptFailuresValidityIntervalMs?: number | undefined;
+  /** The application is killed this long after submission. Default: never. */
+  readonly lifetimeMs?: number | undefined;
+  /** Names the framework, for listings. */
+  readonly applicationType?: string | undefined;
+  readonly tags?: readonly string[] | undefined;
+}
+
+export interface NewApplication {
+  readonly applicationId: string;
+  readonly minimumCapability: Resource;
+  readonly maximumCapability: Resource;
+}
+
+export interface AttemptReport {
+  readonly id: string;
+  readonly state: AttemptState;
+  /** The first container and its node; empty until it is granted. */
+  readonly containerId: string;
+  readonly nodeId: string;
+  /** Whether the node has taken that container on, so that it has logs. */
+  readonly launched: boolean;
+  readonly exitStatus?: number | undefined;
+  readonly diagnostics: string;
+  readonly startTimeMs: number;
+  readonly finishTimeMs: number;
+}
+
+export interface ApplicationReport {
+  readonly id: string;
+  readonly name: string;
+  readonly user: string;
+  readonly queue: string;
+  readonly priority: number;
+  readonly kind: ApplicationKind;
+  readonly applicationType: string;
+  readonly tags: readonly string[];
+  readonly state: ApplicationState;
+  readonly finalStatus: FinalApplicationStatus;
+  readonly diagnostics: string;
+  /** From 0 to 1. */
+  readonly progress: number;
+  readonly submitTimeMs: number;
+  /** 0 until it has ended. */
+  readonly finishTimeMs: number;
+  /** What its containers hold now. */
+  readonly used: Resource;
+  /** The latest attempts, oldest first. Listings leave them out. */
+  readonly attempts: readonly AttemptReport[];
+  /** As the ApplicationMaster registered them. */
+  readonly host: string;
+  readonly rpcPort: number;
+  readonly trackingUrl: string;
+  /** For the submitter of a live unmanaged application: its ApplicationMaster's token. */
+  readonly amRmToken: string;
+}
+
+/** A missing or empty list admits everything. */
+export interface ApplicationFilter {
+  readonly states?: readonly ApplicationState[] | undefined;
+  readonly users?: readonly string[] | undefined;
+  readonly queues?: readonly string[] | undefined;
+  readonly applicationTypes?: readonly string[] | undefined;
+  readonly tags?: readonly string[] | undefined;
+  /** Only the caller's own. */
+  readonly mine?: boolean | undefined;
+}
+
+export function hasEnded(state: ApplicationState): boolean {
+  return state === 'FINISHED' || state === 'FAILED' || state === 'KILLED';
+}

@@ -1,0 +1,273 @@
+import * as grpc from '@grpc/grpc-js';
+import { once } from 'node:events';
+import { cancelled } from '../async';
+import { HeddleError } from '../errors';
+import { LIMITS } from '../limits';
+import {
+  encode,
+  type MethodDefinition,
+  pathOf,
+  type RequestOf,
+  type ResponseOf,
+  type ServiceDefinition,
+} from './definition';
+import { errorOf } from './status';
+
+const DEFAULT_UNARY_TIMEOUT_MS = 20_000;
+
+const CHANNEL_OPTIONS: grpc.ChannelOptions = {
+  'grpc.max_receive_message_length': LIMITS.responseBytes,
+  'grpc.keepalive_time_ms': 10_000,
+  'grpc.keepalive_timeout_ms': 10_000,
+  'grpc.initial_reconnect_backoff_ms': 100,
+  'grpc.max_reconnect_backoff_ms': 1000,
+  'grpc.enable_channelz': 0,
+  'grpc.enable_retries': 0,
+  'grpc.enable_http_proxy': 0,
+  'grpc.service_config_disable_resolution': 1,
+  'grpc.use_local_subchannel_pool': 1,
+};
+
+export interface CallOptions {
+  /** Aborting fails the call with CANCELLED. */
+  readonly signal?: AbortSignal | undefined;
+  /** Default: 20 s for a unary call, and none for a stream. */
+  readonly timeoutMs?: number | undefined;
+}
+
+/** A two-way stream. Read `responses` to its end, or leave the loop, to free the call. */
+export interface TwoWayStream<Request, Response> {
+  send(request: Request): void;
+  end(): void;
+  readonly responses: AsyncIterable<Response>;
+}
+
+type Caller<Method extends MethodDefinition> = Method['requestStream'] extends true
+  ? Method['responseStream'] extends true
+    ? (options?: CallOptions) => TwoWayStream<RequestOf<Method>, ResponseOf<Method>>
+    : (
+        requests: AsyncIterable<RequestOf<Method>>,
+        options?: CallOptions,
+      ) => Promise<ResponseOf<Method>>
+  : Method['responseStream'] extends true
+    ? (request: RequestOf<Method>, options?: CallOptions) => AsyncIterable<ResponseOf<Method>>
+    : (request: RequestOf<Method>, options?: CallOptions) => Promise<ResponseOf<Method>>;
+
+export type Stub<Service extends ServiceDefinition> = {
+  readonly [Name in keyof Service['methods']]: Caller<Service['methods'][Name]>;
+};
+
+interface Channel {
+  readonly address: string;
+  readonly client: grpc.Client;
+}
+
+/** One call's view of its method, channel and options. */
+interface Dial {
+  readonly client: grpc.Client;
+  readonly method: [
+    path: string,
+    serialize: (message: unknown) => Buffer,
+    deserialize: (bytes: Buffer) => unknown,
+  ];
+  readonly settings: [grpc.Metadata, grpc.CallOptions];
+  readonly signal: AbortSignal | undefined;
+  fail(failure: grpc.StatusObject): HeddleError;
+}
+
+type ClientCall = Pick<grpc.ClientUnaryCall, 'cancel' | 'once'>;
+
+function cancelOnAbort(call: ClientCall, signal: AbortSignal | undefined): void {
+  const cancel = (): void => {
+    call.cancel();
+  };
+  if (signal?.aborted) cancel();
+  signal?.addEventListener('abort', cancel);
+  call.once('status', () => signal?.removeEventListener('abort', cancel));
+}
+
+function unary(dial: Dial, request: unknown): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const call = dial.client.makeUnaryRequest(
+      ...dial.method,
+      request,
+      ...dial.settings,
+      (failure, response) => {
+        if (failure) reject(dial.fail(failure));
+        else resolve(response);
+      },
+    );
+    cancelOnAbort(call, dial.signal);
+  });
+}
+
+function upload(dial: Dial, requests: AsyncIterable<unknown>): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const answered = new AbortController();
+    const call = dial.client.makeClientStreamRequest(
+      ...dial.method,
+      ...dial.settings,
+      (failure, response) => {
+        answered.abort();
+        if (failure) reject(dial.fail(failure));
+        else resolve(response);
+      },
+    );
+    cancelOnAbort(call, dial.signal);
+    const pump = async (): Promise<void> => {
+      for await (const request of requests) {
+        if (answered.signal.aborted) return;
+        if (!call.write(request)) await once(call, 'drain', { signal: answered.signal });
+      }
+      call.end();
+    };
+    pump().catch((error: unknown) => {
+      reject(error instanceof Error ? error : new Error(String(error)));
+      call.cancel();
+    });
+  });
+}
+
+/** Yields every message that arrived, and only then the failure, if there was one. */
+function readStream(dial: Dial, call: grpc.ClientReadableStream<unknown>): AsyncIterable<unknown> {
+  cancelOnAbort(call, dial.signal);
+  let ended: grpc.StatusObject | undefined;
+  let wake = (): void => undefined;
+  call.on('error', () => undefined);
+  call.on('readable', () => {
+    wake();
+  });
+  call.once('status', (status) => {
+    ended = status;
+    wake();
+  });
+  async function* read(): AsyncGenerator {
+    try {
+      for (;;) {
+        const message: unknown = call.read();
+        if (message !== null) yield message;
+        else if (ended) break;
+        else await new Promise<void>((resolve) => (wake = resolve));
+      }
+      if (ended.code !== grpc.status.OK) throw dial.fail(ended);
+    } finally {
+      if (!ended) call.cancel();
+    }
+  }
+  return read();
+}
+
+async function* download(dial: () => Dial, request: unknown): AsyncGenerator {
+  const dialled = dial();
+  yield* readStream(
+    dialled,
+    dialled.client.makeServerStreamRequest(...dialled.method, request, ...dialled.settings),
+  );
+}
+
+function twoWay(dial: Dial): TwoWayStream<unknown, unknown> {
+  const call = dial.client.makeBidiStreamRequest(...dial.method, ...dial.settings);
+  return {
+    send: (request) => void call.write(request),
+    end: () => void call.end(),
+    responses: readStream(dial, call),
+  };
+}
+
+/**
+ * Calls to one daemon, which may be at any of several addresses. Every failure is a HeddleError.
+ * It never repeats a call, but after an UNAVAILABLE one it connects afresh to the next address.
+ */
+export class Connection {
+  private channel: Channel | undefined;
+  private turn = 0;
+  private closed = false;
+
+  constructor(private readonly addresses: readonly string[]) {}
+
+  /** `token` is read at each call, so that it can be replaced. */
+  stub<Service extends ServiceDefinition>(service: Service, token: () => string): Stub<Service> {
+    const callers = Object.entries(service.methods).map(([name, method]) => {
+      const dial = (options: CallOptions = {}): Dial =>
+        this.dial(service, method, token(), options);
+      if (method.requestStream && method.responseStream) {
+        return [name, (options?: CallOptions) => twoWay(dial(options))];
+      }
+      if (method.responseStream) {
+        return [
+          name,
+          (request: unknown, options?: CallOptions) => download(() => dial(options), request),
+        ];
+      }
+      return [
+        name,
+        async (input: unknown, options?: CallOptions) =>
+          method.requestStream
+            ? upload(dial(options), input as AsyncIterable<unknown>)
+            : unary(dial(options), input),
+      ];
+    });
+    return Object.fromEntries(callers) as Stub<Service>;
+  }
+
+  /** Later calls fail with CANCELLED. Streams that are open stay so until their signals abort. */
+  close(): void {
+    this.closed = true;
+    this.channel?.client.close();
+  }
+
+  private connect(): Channel {
+    if (this.closed) throw cancelled();
+    const address = this.addresses[this.turn % this.addresses.length];
+    if (address === undefined)
+      throw new HeddleError('NO_CLUSTER', 'There is no address to connect to.');
+    // The scheme keeps a host named `unix` or `ipv4` from being read as one.
+    this.channel ??= {
+      address,
+      client: new grpc.Client(`dns:${address}`, grpc.credentials.createInsecure(), CHANNEL_OPTIONS),
+    };
+    return this.channel;
+  }
+
+  private dial(
+    service: ServiceDefinition,
+    method: MethodDefinition,
+    token: string,
+    options: CallOptions,
+  ): Dial {
+    if (!/^[\x21-\x7e]*$/.test(token))
+      throw new HeddleError('INVALID_TOKEN', 'The token holds characters that no token has.');
+    const channel = this.connect();
+    const metadata = new grpc.Metadata();
+    if (token !== '') metadata.set('authorization', `Bearer ${token}`);
+    const streams = method.requestStream || method.responseStream;
+    const timeoutMs = options.timeoutMs ?? (streams ? Infinity : DEFAULT_UNARY_TIMEOUT_MS);
+    return {
+      client: channel.client,
+      method: [
+        pathOf(service, method),
+        (message) => encode(method.requestType, message),
+        (bytes) => method.responseType.decode(bytes),
+      ],
+      settings: [metadata, { deadline: Date.now() + timeoutMs }],
+      signal: options.signal,
+      fail: (failure) => {
+        if (options.signal?.aborted || this.closed) return cancelled();
+        const error = errorOf(failure, channel.address);
+        if (isTransient(error) && this.channel === channel) {
+          channel.client.close();
+          this.channel = undefined;
+          this.turn++;
+        }
+        return error;
+      },
+    };
+  }
+}
+
+/** Whether the same call may succeed if it is simply made again. */
+export function isTransient(error: unknown): error is HeddleError {
+  return (
+    error instanceof HeddleError && (error.reason === 'UNAVAILABLE' || error.reason === 'TIMEOUT')
+  );
+}

@@ -1,0 +1,35 @@
+/** The shape of the generated service definitions, and the types read off them. */
+
+export interface MessageType<Message> {
+  encode(message: Message): { finish(): Uint8Array };
+  decode(bytes: Uint8Array): Message;
+}
+
+export interface MethodDefinition {
+  readonly name: string;
+  readonly requestType: MessageType<unknown>;
+  readonly requestStream: boolean;
+  readonly responseType: MessageType<unknown>;
+  readonly responseStream: boolean;
+}
+
+export interface ServiceDefinition {
+  readonly fullName: string;
+  readonly methods: Readonly<Record<string, MethodDefinition>>;
+}
+
+export type RequestOf<Method extends MethodDefinition> = ReturnType<
+  Method['requestType']['decode']
+>;
+export type ResponseOf<Method extends MethodDefinition> = ReturnType<
+  Method['responseType']['decode']
+>;
+
+export function pathOf(service: ServiceDefinition, method: MethodDefinition): string {
+  return `/${service.fullName}/${method.name}`;
+}
+
+export function encode(type: MessageType<unknown>, message: unknown): Buffer {
+  const bytes = type.encode(message).finish();
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}

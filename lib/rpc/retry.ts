@@ -1,0 +1,74 @@
+/** The one retry policy: only transient failures, with a jittered pause that grows to a second. */
+import { sleep } from '../async';
+import type { HeddleError } from '../errors';
+import { isTransient } from './connection';
+
+const FIRST_PAUSE_MS = 25;
+const LONGEST_PAUSE_MS = 1000;
+
+export interface RetryOptions {
+  /** How long failures may go on before the last one is thrown. */
+  readonly forMs: number;
+  readonly signal?: AbortSignal | undefined;
+  /** Called at the first failure of a run of them. */
+  readonly onOutage?: ((error: HeddleError) => void) | undefined;
+}
+
+export class Backoff {
+  private failures = 0;
+  private giveUpAtMs = 0;
+
+  constructor(private readonly options: RetryOptions) {}
+
+  /** Call after any success, so that the next failure starts a new run. */
+  reset(): void {
+    this.failures = 0;
+  }
+
+  /** Pauses before another try, or rethrows `error` if there is to be none. */
+  async after(error: unknown): Promise<void> {
+    if (!isTransient(error)) throw error;
+    if (this.failures === 0) this.giveUpAtMs = performance.now() + this.options.forMs;
+    if (performance.now() >= this.giveUpAtMs) throw error;
+    if (this.failures === 0) this.options.onOutage?.(error);
+    const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.failures++, LONGEST_PAUSE_MS);
+    await sleep(pauseMs * (0.5 + Math.random() / 2), this.options.signal);
+  }
+}
+
+/** Only for calls that are safe to repeat. */
+export async function retrying<Result>(
+  call: () => Promise<Result>,
+  options: RetryOptions,
+): Promise<Result> {
+  const backoff = new Backoff(options);
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      await backoff.after(error);
+    }
+  }
+}
+
+/** Follows a stream across reconnects. `open` must resume after what has been yielded. */
+export async function* resuming<Message>(
+  open: () => AsyncIterable<Message>,
+  options: RetryOptions,
+): AsyncGenerator<Message> {
+  const backoff = new Backoff(options);
+  for (;;) {
+    const openedAtMs = performance.now();
+    try {
+      for await (const message of open()) {
+        backoff.reset();
+        yield message;
+      }
+      return;
+    } catch (error) {
+      // A quiet stream that stayed open was a success too.
+      if (performance.now() - openedAtMs > options.forMs) backoff.reset();
+      await backoff.after(error);
+    }
+  }
+}

@@ -1,0 +1,242 @@
+import * as grpc from '@grpc/grpc-js';
+import { loadSync } from '@grpc/proto-loader';
+import { service as healthService } from 'grpc-health-check';
+import { once } from 'node:events';
+import { dirname, join } from 'node:path';
+import { HeddleError } from '../errors';
+import { LIMITS } from '../limits';
+import { SILENT_LOGGER } from '../logger';
+import { signToken, verifyToken } from '../tokens';
+import { Connection } from './connection';
+import { FileServiceDefinition } from './generated/heddle/v1/files';
+import { ResourceTrackerServiceDefinition } from './generated/heddle/v1/resource_tracker';
+import { resuming, retrying } from './retry';
+import { RpcServer } from './server';
+import { routes } from './service';
+import { serveWithStandardServices } from './standard-services';
+
+const key = { keyId: 1, secret: Buffer.from('secret') };
+const userToken = signToken({ kind: 'user', user: 'u', serial: 1 }, key);
+const nodeToken = signToken({ kind: 'node', nodeId: 'h:1' }, key);
+const cleanups: (() => unknown)[] = [];
+
+afterEach(async () => {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+});
+
+async function start(served, port = 0) {
+  const server = await RpcServer.listen({ host: '127.0.0.1', port }, 'tests', SILENT_LOGGER);
+  const address = `127.0.0.1:${server.port}`;
+  const setServing = serveWithStandardServices(
+    server,
+    served,
+    (token) => verifyToken(token, () => [key]),
+    SILENT_LOGGER,
+  );
+  cleanups.push(() => server.close());
+  return { server, address, setServing };
+}
+
+function connect(...addresses: string[]) {
+  const connection = new Connection(addresses);
+  cleanups.push(() => connection.close());
+  return connection;
+}
+
+function rawClient(address) {
+  const client = new grpc.Client(address, grpc.credentials.createInsecure());
+  cleanups.push(() => client.close());
+  return client;
+}
+
+function bearer(token) {
+  const metadata = new grpc.Metadata();
+  metadata.set('authorization', `Bearer ${token}`);
+  return metadata;
+}
+
+const fileRoutes = (handlers) => routes(FileServiceDefinition, ['user'], handlers);
+const files = (...addresses: string[]) =>
+  connect(...addresses).stub(FileServiceDefinition, () => userToken);
+const stat = fileRoutes({ statFile: ({ url }) => ({ exists: true, size: url.length }) });
+
+test('a handler runs only for a genuine token of a kind that it accepts', async () => {
+  const { address } = await start(stat);
+  const call = (token) =>
+    connect(address)
+      .stub(FileServiceDefinition, () => token)
+      .statFile({ url: 'abc' });
+  await expect(call(userToken)).resolves.toEqual({ exists: true, size: 3 });
+  await expect(call('')).rejects.toMatchObject({ reason: 'MISSING_TOKEN' });
+  await expect(call(`${userToken}x`)).rejects.toMatchObject({ reason: 'INVALID_TOKEN' });
+  await expect(call(nodeToken)).rejects.toMatchObject({ reason: 'WRONG_TOKEN_KIND' });
+});
+
+test('a malformed or oversized message and a failing handler each get an error, and serving goes on', async () => {
+  const { address } = await start([
+    ...stat,
+    ...fileRoutes({ downloadFile: () => Promise.reject(new TypeError('a bug \ud800')) }),
+  ]);
+  const same = (bytes) => bytes;
+  const failure = await new Promise((resolve) =>
+    rawClient(address).makeUnaryRequest(
+      '/heddle.v1.FileService/StatFile',
+      same,
+      same,
+      Buffer.from([0x0a, 0x7f]),
+      bearer(userToken),
+      resolve,
+    ),
+  );
+  expect(failure).toMatchObject({
+    code: grpc.status.INVALID_ARGUMENT,
+    details: expect.stringContaining('malformed'),
+  });
+  await expect(
+    files(address).statFile({ url: 'x'.repeat(LIMITS.requestBytes) }),
+  ).rejects.toMatchObject({ reason: 'TOO_LARGE' });
+  const download = files(address).downloadFile({ applicationId: '', url: '', offset: 0 });
+  await expect(download[Symbol.asyncIterator]().next()).rejects.toMatchObject({
+    reason: 'INTERNAL',
+  });
+  await expect(files(address).statFile({ url: 'ok' })).resolves.toMatchObject({ size: 2 });
+});
+
+test('a stream delivers everything that was sent before its refusal', async () => {
+  const { address } = await start(
+    fileRoutes({
+      downloadFile: async (_, call) => {
+        for (let index = 0; index < 100; index++) await call.send({ data: Buffer.alloc(10_000) });
+        throw new HeddleError('NOT_FOUND', 'gone');
+      },
+    }),
+  );
+  let count = 0;
+  const read = async () => {
+    for await (const _ of files(address).downloadFile({ applicationId: '', url: '', offset: 0 }))
+      count++;
+  };
+  await expect(read()).rejects.toMatchObject({ reason: 'NOT_FOUND', message: 'gone' });
+  expect(count).toBe(100);
+});
+
+test('an upload ends with the refusal that came part-way, or with the failure of its source', async () => {
+  const { address } = await start(
+    fileRoutes({
+      uploadFile: async (requests) => {
+        for await (const { url } of requests) {
+          if (url === 'refuse') throw new HeddleError('TOO_LARGE', 'no');
+        }
+        return { size: 0 };
+      },
+    }),
+  );
+  async function* endless() {
+    for (;;) yield await Promise.resolve({ url: 'refuse', data: Buffer.alloc(100_000) });
+  }
+  async function* broken() {
+    yield { url: '', data: Buffer.alloc(1) };
+    await Promise.reject(new Error('disk'));
+  }
+  await expect(files(address).uploadFile(endless())).rejects.toMatchObject({ reason: 'TOO_LARGE' });
+  await expect(files(address).uploadFile(broken())).rejects.toThrow('disk');
+});
+
+test('leaving a two-way stream aborts its handler', async () => {
+  let signal;
+  const { address } = await start(
+    routes(ResourceTrackerServiceDefinition, ['node'], {
+      nodeHeartbeat: async (beats, call) => {
+        signal = call.signal;
+        for await (const beat of beats) {
+          await call.send({
+            message: { $case: 'resync', resync: { diagnostics: String(beat.responseId) } },
+          });
+        }
+      },
+    }),
+  );
+  const stream = connect(address)
+    .stub(ResourceTrackerServiceDefinition, () => nodeToken)
+    .nodeHeartbeat();
+  stream.send({ epoch: 1, registration: 1, responseId: 7, containerStatuses: [] });
+  for await (const reply of stream.responses) {
+    expect(reply.message).toMatchObject({ resync: { diagnostics: '7' } });
+    expect(signal.aborted).toBe(false);
+    break;
+  }
+  await once(signal, 'abort');
+});
+
+test('a retried call finds the address that answers, and a stream resumes across a restart', async () => {
+  const dead = await start([]);
+  await dead.server.close();
+  const counting = fileRoutes({
+    downloadFile: async ({ offset }, call) => {
+      await call.send({ data: Buffer.from([offset]) });
+      if (offset === 0) await once(call.signal, 'abort');
+    },
+  });
+  const first = await start([...stat, ...counting]);
+  await expect(files(dead.address).statFile({ url: '' })).rejects.toThrow(
+    `Cannot reach ${dead.address} (ECONNREFUSED).`,
+  );
+  const stub = files(dead.address, first.address);
+  await expect(
+    retrying(() => stub.statFile({ url: 'a' }), { forMs: 60_000 }),
+  ).resolves.toMatchObject({ size: 1 });
+
+  const seen: unknown[] = [];
+  const open = () => stub.downloadFile({ applicationId: '', url: '', offset: seen.length });
+  for await (const { data } of resuming(open, { forMs: 60_000 })) {
+    if (seen.push(data[0]) > 1) continue;
+    const { port } = first.server;
+    await first.server.close();
+    await start(counting, port);
+  }
+  expect(seen).toEqual([0, 1]);
+});
+
+test('a port in use is named', async () => {
+  const { server } = await start([]);
+  await expect(start([], server.port)).rejects.toThrow(
+    `127.0.0.1:${server.port}: the port is in use`,
+  );
+});
+
+test('health needs no token, and reflection needs one', async () => {
+  const { address, setServing } = await start(stat);
+  setServing(true);
+  const check = healthService.Check!;
+  const health = await new Promise((resolve) =>
+    rawClient(address).makeUnaryRequest(
+      check.path,
+      check.requestSerialize,
+      check.responseDeserialize,
+      { service: '' },
+      (_, reply) => resolve(reply),
+    ),
+  );
+  expect(health).toEqual({ status: 'SERVING' });
+
+  const proto = join(
+    dirname(require.resolve('@grpc/reflection')),
+    '../proto/grpc/reflection/v1/reflection.proto',
+  );
+  const info = loadSync(proto)['grpc.reflection.v1.ServerReflection']!['ServerReflectionInfo'];
+  const list = (metadata) => {
+    const call = rawClient(address).makeBidiStreamRequest(
+      info.path,
+      info.requestSerialize,
+      info.responseDeserialize,
+      metadata,
+    );
+    call.end({ listServices: '*' });
+    return once(call, 'data');
+  };
+  const [reply] = await list(bearer(userToken));
+  expect(reply.listServicesResponse.service).toEqual([{ name: 'heddle.v1.FileService' }]);
+  await expect(list(new grpc.Metadata())).rejects.toMatchObject({
+    code: grpc.status.UNAUTHENTICATED,
+  });
+});

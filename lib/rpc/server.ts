@@ -1,0 +1,108 @@
+import * as grpc from '@grpc/grpc-js';
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { type Address, formatAddress } from '../address';
+import { errorCode, HeddleError, messageOf } from '../errors';
+import { LIMITS } from '../limits';
+import type { Logger } from '../logger';
+import { pathOf } from './definition';
+import { type Authenticate, grpcHandler, type Route } from './service';
+
+/** Thousands of nodes reconnect together after a restart. The kernel caps this at somaxconn. */
+const LISTEN_BACKLOG = 16_384;
+
+const SERVER_OPTIONS: grpc.ServerOptions = {
+  'grpc.max_receive_message_length': LIMITS.requestBytes,
+  'grpc.max_concurrent_streams': 1000,
+  'grpc.keepalive_time_ms': 60_000,
+  'grpc.keepalive_timeout_ms': 30_000,
+  'grpc.enable_channelz': 0,
+};
+
+function unchanged(bytes: Buffer): Buffer {
+  return bytes;
+}
+
+function listenFailure(error: unknown, address: Address, purpose: string): HeddleError {
+  const causes: Readonly<Record<string, string>> = {
+    EADDRINUSE: 'the port is in use. Stop what listens there, or choose another port',
+    EACCES: 'this user may not use that port. Choose one above 1023',
+    EADDRNOTAVAIL: 'this machine does not have that address',
+  };
+  const cause = causes[errorCode(error) ?? ''] ?? messageOf(error);
+  return new HeddleError(
+    'CANNOT_START',
+    `Cannot listen for ${purpose} on ${formatAddress(address)}: ${cause}.`,
+    { cause: error },
+  );
+}
+
+/**
+ * One listening port. It binds first and serves later, so that a daemon learns of a port in use,
+ * and of the port that it was given, before it touches its state. Early connections wait.
+ */
+export class RpcServer {
+  /** For services that bring their own handlers, such as health and reflection. */
+  readonly grpc = new grpc.Server(SERVER_OPTIONS);
+  private readonly sockets = new Set<Socket>();
+  private injector: grpc.ConnectionInjector | undefined;
+
+  private constructor(
+    private readonly listener: Server,
+    private readonly logger: Logger,
+  ) {
+    listener.on('error', (error) => {
+      logger.error({ err: error }, 'Could not accept a connection');
+    });
+    listener.on('connection', (socket) => {
+      this.sockets.add(socket);
+      socket.on('close', () => this.sockets.delete(socket));
+      socket.on('error', () => socket.destroy());
+      this.injector?.injectConnection(socket);
+    });
+  }
+
+  /** Port 0 takes a free one. `purpose` completes "Cannot listen for …". */
+  static async listen(address: Address, purpose: string, logger: Logger): Promise<RpcServer> {
+    const listener = createServer({ noDelay: true });
+    try {
+      await once(listener.listen({ ...address, backlog: LISTEN_BACKLOG }), 'listening');
+    } catch (error) {
+      throw listenFailure(error, address, purpose);
+    }
+    return new RpcServer(listener, logger);
+  }
+
+  get port(): number {
+    return (this.listener.address() as AddressInfo).port;
+  }
+
+  serve(routes: readonly Route[], authenticate: Authenticate): void {
+    for (const route of routes) {
+      const { service, method } = route;
+      const definition: grpc.MethodDefinition<Buffer, Buffer> = {
+        path: pathOf(service, method),
+        requestStream: method.requestStream,
+        responseStream: method.responseStream,
+        requestSerialize: unchanged,
+        requestDeserialize: unchanged,
+        responseSerialize: unchanged,
+        responseDeserialize: unchanged,
+      };
+      this.grpc.addService(
+        { call: definition },
+        { call: grpcHandler(route, authenticate, this.logger) },
+      );
+    }
+    this.injector = this.grpc.createConnectionInjector(grpc.ServerCredentials.createInsecure());
+    for (const socket of this.sockets) this.injector.injectConnection(socket);
+  }
+
+  /** Drops every connection. Callers retry elsewhere or later, as after a crash. */
+  async close(): Promise<void> {
+    const closed = new Promise((resolve) => this.listener.close(resolve));
+    for (const socket of this.sockets) socket.destroy();
+    this.grpc.forceShutdown();
+    await closed;
+  }
+}

@@ -1,0 +1,113 @@
+/** Translates application_master.proto's messages. */
+import { HeddleError } from '../../errors';
+import type {
+  AllocateRequest,
+  AllocateResponse,
+  FinishMasterRequest,
+  RegisterMasterResponse,
+} from '../../protocol/allocate';
+import type * as wire from '../generated/heddle/v1/application_master';
+import { FinalApplicationStatus } from '../generated/heddle/v1/common';
+import {
+  completedContainerFromWire,
+  containerFromWire,
+  containerStatusToWire,
+  containerToWire,
+  enumFromWire,
+  resourceFromWire,
+  resourceToWire,
+} from './common';
+
+export function registerMasterResponseToWire(
+  response: RegisterMasterResponse,
+): wire.RegisterApplicationMasterResponse {
+  return {
+    ...response,
+    minimumCapability: resourceToWire(response.minimumCapability),
+    maximumCapability: resourceToWire(response.maximumCapability),
+  };
+}
+
+export function registerMasterResponseFromWire(
+  response: wire.RegisterApplicationMasterResponse,
+): RegisterMasterResponse {
+  return {
+    ...response,
+    minimumCapability: resourceFromWire(response.minimumCapability),
+    maximumCapability: resourceFromWire(response.maximumCapability),
+  };
+}
+
+export function allocateRequestToWire(request: AllocateRequest): wire.AllocateRequest {
+  return {
+    responseId: request.responseId,
+    progress: request.progress,
+    ask: request.ask.map((row) => ({ ...row, capability: resourceToWire(row.capability) })),
+    release: request.release,
+    blacklistRequest: {
+      additions: request.blacklistAdditions,
+      removals: request.blacklistRemovals,
+    },
+  };
+}
+
+export function allocateRequestFromWire(request: wire.AllocateRequest): AllocateRequest {
+  return {
+    responseId: request.responseId,
+    progress: request.progress,
+    ask: request.ask.map((row) => ({
+      ...row,
+      capability: resourceFromWire(row.capability),
+      relaxLocality: row.relaxLocality ?? true,
+    })),
+    release: request.release,
+    blacklistAdditions: request.blacklistRequest?.additions ?? [],
+    blacklistRemovals: request.blacklistRequest?.removals ?? [],
+  };
+}
+
+export function allocateResponseToWire(response: AllocateResponse): wire.AllocateResponse {
+  const { completedContainers, ...rest } = response;
+  return {
+    ...rest,
+    allocatedContainers: response.allocatedContainers.map(containerToWire),
+    completedContainerStatuses: completedContainers.map(containerStatusToWire),
+    headroom: resourceToWire(response.headroom),
+  };
+}
+
+export function allocateResponseFromWire(response: wire.AllocateResponse): AllocateResponse {
+  const { completedContainerStatuses, ...rest } = response;
+  return {
+    ...rest,
+    allocatedContainers: response.allocatedContainers.map(containerFromWire),
+    completedContainers: completedContainerStatuses.map(completedContainerFromWire),
+    headroom: resourceFromWire(response.headroom),
+  };
+}
+
+export function finishMasterRequestToWire(
+  request: FinishMasterRequest,
+): wire.FinishApplicationMasterRequest {
+  const { finalStatus, ...rest } = request;
+  return { ...rest, finalApplicationStatus: FinalApplicationStatus[finalStatus] };
+}
+
+export function finishMasterRequestFromWire(
+  request: wire.FinishApplicationMasterRequest,
+): FinishMasterRequest {
+  const { finalApplicationStatus, ...rest } = request;
+  const finalStatus = enumFromWire(
+    'final_application_status',
+    FinalApplicationStatus,
+    finalApplicationStatus,
+    'UNDEFINED',
+  );
+  if (finalStatus === 'UNDEFINED') {
+    throw new HeddleError(
+      'INVALID_REQUEST',
+      'The final status must be SUCCEEDED, FAILED, KILLED or ENDED.',
+    );
+  }
+  return { ...rest, finalStatus };
+}

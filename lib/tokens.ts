@@ -1,0 +1,164 @@
+/**
+ * A token is `IDENTIFIER.PASSWORD` in base64url: JSON that says who holds it, and the
+ * HMAC-SHA256 of that text under the key of its kind. Holders treat it as opaque.
+ */
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import { HeddleError } from './errors';
+import type { Resource } from './resources';
+
+export interface UserIdentity {
+  readonly kind: 'user' | 'admin';
+  readonly user: string;
+  /** Must match the stored user's, so that replacing or revoking the user ends the token. */
+  readonly serial: number;
+}
+
+export interface JoinIdentity {
+  readonly kind: 'join';
+}
+
+export interface NodeIdentity {
+  readonly kind: 'node';
+  readonly nodeId: string;
+}
+
+/** An ApplicationMaster, towards the RM. */
+export interface AmRmIdentity {
+  readonly kind: 'amrm';
+  readonly attemptId: string;
+}
+
+/** An attempt's containers, towards the file store. */
+export interface FileIdentity {
+  readonly kind: 'file';
+  readonly attemptId: string;
+}
+
+/** An ApplicationMaster, or the RM on a user's behalf, towards one node. */
+export interface NmIdentity {
+  readonly kind: 'nm';
+  readonly applicationId: string;
+  readonly nodeId: string;
+  readonly user: string;
+}
+
+/** The lease on one grant. The node takes the user and the size from here. */
+export interface ContainerIdentity {
+  readonly kind: 'container';
+  readonly containerId: string;
+  readonly nodeId: string;
+  readonly user: string;
+  readonly resource: Resource;
+  readonly priority: number;
+  readonly creationTimeMs: number;
+  readonly expiresAtMs: number;
+  /** The node's registration under which it was granted; it is void under any other. */
+  readonly epoch: number;
+  readonly registration: number;
+}
+
+export type Identity =
+  | UserIdentity
+  | JoinIdentity
+  | NodeIdentity
+  | AmRmIdentity
+  | FileIdentity
+  | NmIdentity
+  | ContainerIdentity;
+
+export type TokenKind = Identity['kind'];
+export type IdentityOf<Kind extends TokenKind> = Identity & { readonly kind: Kind };
+
+export const TOKEN_KINDS: readonly TokenKind[] = [
+  'user',
+  'admin',
+  'join',
+  'node',
+  'amrm',
+  'file',
+  'nm',
+  'container',
+];
+
+export interface MasterKey {
+  readonly keyId: number;
+  readonly secret: Uint8Array;
+}
+
+/** What a token says of itself before it is checked: enough to pick a key, and no more. */
+export interface TokenClaim {
+  readonly kind: TokenKind;
+  readonly keyId: number;
+  readonly nodeId: string | undefined;
+}
+
+const LONGEST_TOKEN = 8192;
+
+function hmac(secret: Uint8Array, text: string): Buffer {
+  return createHmac('sha256', secret).update(text).digest();
+}
+
+/** The key for NM and container tokens of one node, from which no other node's can be had. */
+export function deriveNodeKey(master: MasterKey, nodeId: string): MasterKey {
+  return { keyId: master.keyId, secret: hmac(master.secret, `node ${nodeId}`) };
+}
+
+export function signToken(identity: Identity, key: MasterKey): string {
+  const identifier = Buffer.from(JSON.stringify({ ...identity, keyId: key.keyId })).toString(
+    'base64url',
+  );
+  return `${identifier}.${hmac(key.secret, identifier).toString('base64url')}`;
+}
+
+function invalidToken(): HeddleError {
+  return new HeddleError(
+    'INVALID_TOKEN',
+    'The token was not issued by this cluster, or has been altered.',
+  );
+}
+
+function parseIdentifier(identifier: string): Record<string, unknown> {
+  try {
+    return { ...(JSON.parse(Buffer.from(identifier, 'base64url').toString()) as object) };
+  } catch {
+    throw invalidToken();
+  }
+}
+
+/**
+ * Returns the holder of a genuine token. `keysFor` gives the keys that may have signed a token
+ * with this claim; it may throw a more exact refusal.
+ */
+export function verifyToken(
+  token: string,
+  keysFor: (claim: TokenClaim) => readonly MasterKey[],
+): Identity {
+  if (token === '') throw new HeddleError('MISSING_TOKEN', 'The call carries no token.');
+  const parts = token.length > LONGEST_TOKEN ? [] : token.split('.');
+  const [identifier, password] = parts;
+  if (identifier === undefined || password === undefined || parts.length > 2) throw invalidToken();
+
+  const { keyId, ...fields } = parseIdentifier(identifier);
+  const kind = TOKEN_KINDS.find((candidate) => candidate === fields.kind);
+  if (kind === undefined || typeof keyId !== 'number') throw invalidToken();
+  const nodeId = typeof fields.nodeId === 'string' ? fields.nodeId : undefined;
+  const key = keysFor({ kind, keyId, nodeId }).find((candidate) => candidate.keyId === keyId);
+  if (!key) throw invalidToken();
+
+  // Compared as text: several base64 spellings decode to the same bytes.
+  const expected = Buffer.from(hmac(key.secret, identifier).toString('base64url'));
+  const given = Buffer.from(password);
+  if (given.length !== expected.length || !timingSafeEqual(given, expected)) throw invalidToken();
+  return fields as unknown as Identity;
+}
+
+export function requireKind<Kind extends TokenKind>(
+  identity: Identity,
+  kinds: readonly Kind[],
+): IdentityOf<Kind> {
+  if (kinds.some((kind) => kind === identity.kind)) return identity as IdentityOf<Kind>;
+  throw new HeddleError(
+    'WRONG_TOKEN_KIND',
+    `This call takes a token of kind ${kinds.join(' or ')}, not ${identity.kind}.`,
+  );
+}

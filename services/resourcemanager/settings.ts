@@ -1,0 +1,59 @@
+import type { Resource } from '../../lib/resources';
+
+export interface ResourceManagerPorts {
+  readonly client: number;
+  readonly scheduler: number;
+  readonly tracker: number;
+  readonly admin: number;
+}
+
+/** What the core needs to know. */
+export interface ClusterSettings {
+  /** How often nodes beat when nothing happens. It is capped at a third of `nodeExpiryMs`. */
+  readonly heartbeatIntervalMs: number;
+  readonly nodeExpiryMs: number;
+  /** Counted from the ApplicationMaster's launch. */
+  readonly amExpiryMs: number;
+  /** How long a fetched grant may stay unstarted. */
+  readonly grantExpiryMs: number;
+  /** For ApplicationMasters whose submission names no number. */
+  readonly amMaxAttempts: number;
+  readonly maxCompletedApplications: number;
+  /** Sizes are rounded up to a multiple of this. */
+  readonly minimumAllocation: Resource;
+  /** Caps a container's size in the dimensions that it names; the largest node always does. */
+  readonly maximumAllocation: Readonly<Record<string, number>>;
+  /** How long an ask waits for a wanted host before it takes the rack, and again before any node. */
+  readonly localityDelayMs: number;
+}
+
+export interface ResourceManagerSettings extends ClusterSettings {
+  readonly dir: string;
+  /** The host to bind. */
+  readonly listen: string;
+  /** The host that others are told to dial. */
+  readonly advertise: string;
+  /** 0 takes a free port. */
+  readonly ports: ResourceManagerPorts;
+  /** The name of the first admin, who is made at the first start. */
+  readonly adminUser: string;
+}
+
+export const DEFAULT_CLUSTER_SETTINGS: ClusterSettings = {
+  heartbeatIntervalMs: 3000,
+  nodeExpiryMs: 60_000,
+  amExpiryMs: 60_000,
+  grantExpiryMs: 600_000,
+  amMaxAttempts: 2,
+  maxCompletedApplications: 10_000,
+  minimumAllocation: { memoryMb: 32, vcores: 0 },
+  maximumAllocation: {},
+  localityDelayMs: 1000,
+};
+
+export const DEFAULT_PORTS: ResourceManagerPorts = {
+  scheduler: 8030,
+  tracker: 8031,
+  client: 8032,
+  admin: 8033,
+};
