@@ -1,0 +1,36 @@
+import { availableParallelism, totalmem } from 'node:os';
+import type { Resource } from '../../lib/resources';
+
+export interface NodeManagerSettings {
+  readonly dir: string;
+  /** The host to bind. */
+  readonly listen: string;
+  /** The host that others are told to dial. With the port, it is the node's id. */
+  readonly advertise: string;
+  /** 0 takes a free port: the one that this folder had before, if it is still free. */
+  readonly port: number;
+  /** Needed until the node has joined. Its addresses win over the stored ones. */
+  readonly joinToken?: string | undefined;
+  readonly rack: string;
+  readonly capacity: Resource;
+  /** How long a container's logs are kept after it has ended. */
+  readonly logRetentionMs: number;
+  /** Downloads that no container uses are removed above this total. Default: 10 GB. */
+  readonly fileCacheMb?: number | undefined;
+}
+
+export const DEFAULT_NODE_MANAGER_PORT = 8041;
+export const DEFAULT_LOG_RETENTION_MS = 7 * 24 * 3600 * 1000;
+export const DEFAULT_FILE_CACHE_MB = 10 * 1024;
+
+/** The share of memory offered to containers; the system and the daemons need the rest. */
+const MEMORY_SHARE = 0.8;
+
+/** What this machine can offer, within this process's own memory limit if it has one. */
+export function detectCapacity(): Resource {
+  const bytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  return {
+    memoryMb: Math.floor((bytes * MEMORY_SHARE) / 2 ** 20),
+    vcores: availableParallelism(),
+  };
+}
