@@ -1,0 +1,12 @@
+export { TestCluster, useCluster, type ClusterOptions, type Daemon } from './cluster';
+export {
+  HEDDLE,
+  heddle,
+  RunningCommand,
+  spawnHeddle,
+  type CommandOptions,
+  type CommandResult,
+} from './command';
+export { containerProcesses, workFolders, type ContainerProcess } from './leftovers';
+export { scratchFolder, scratchFile } from './scratch';
+export { waitFor } from './wait';
