@@ -1,0 +1,112 @@
+import { HeddleError } from '../../../lib/errors';
+import { checkLimit, checkWhole, LIMITS } from '../../../lib/limits';
+import { checkLaunchContext, type LocalResource } from '../../../lib/protocol/launch-context';
+import { checkResource, type Resource } from '../../../lib/resources';
+
+/** A task for each whole number from `first` to `last`, which is its index and its input. */
+export interface IndexRange {
+  readonly kind: 'range';
+  readonly first: number;
+  readonly last: number;
+  /** Default: 1. */
+  readonly step?: number | undefined;
+}
+
+/** A task for each line, which is its input. Indexes count from 1. */
+export interface LineList {
+  readonly kind: 'lines';
+  readonly lines: readonly string[];
+}
+
+/** One command, run once for each of many inputs. */
+export interface CommandJob {
+  /** Default: the program's name. */
+  readonly name?: string | undefined;
+  readonly queue?: string | undefined;
+  readonly priority?: number | undefined;
+  /** The job is killed this long after submission. Default: never. */
+  readonly lifetimeMs?: number | undefined;
+  /** The program and its arguments, in which each `{}` stands for the task's input. */
+  readonly command: readonly string[];
+  readonly tasks: IndexRange | LineList;
+  /** What one task needs. */
+  readonly resource: Resource;
+  readonly environment?: Readonly<Record<string, string>> | undefined;
+  /** Uploaded files, which appear in each task's scratch folder. */
+  readonly files?: readonly LocalResource[] | undefined;
+  /** An absolute path on every node, to run in instead of the scratch folder. */
+  readonly workingDirectory?: string | undefined;
+  /** The most executors at once. Default: one for each unfinished task, up to the limit. */
+  readonly maxExecutors?: number | undefined;
+  /** How many more times a failed task is tried. Default: 0. */
+  readonly retries?: number | undefined;
+  /** Each try is stopped after this long. Default: never. */
+  readonly taskTimeoutMs?: number | undefined;
+  /** The time between SIGTERM and SIGKILL. Default: 5 s. */
+  readonly killGraceMs?: number | undefined;
+}
+
+export const JOB_LIMITS = {
+  tasks: 100_000_000,
+  /** All the lines of one job, which its driver holds in memory. */
+  linesBytes: 256 * 1024 * 1024,
+  /** One line, with room for the name of the variable that holds it. */
+  lineBytes: LIMITS.argumentBytes - 'HEDDLE_TASK_INPUT='.length,
+  executors: 1000,
+  retries: 1000,
+  /** An executor's container also holds Heddle's own two. */
+  files: LIMITS.localResources - 2,
+} as const;
+
+function invalid(message: string): HeddleError {
+  return new HeddleError('INVALID_REQUEST', message);
+}
+
+export function countTasks(tasks: IndexRange | LineList): number {
+  if (tasks.kind === 'lines') return tasks.lines.length;
+  return Math.floor((tasks.last - tasks.first) / (tasks.step ?? 1)) + 1;
+}
+
+function checkRange({ first, last, step = 1 }: IndexRange): void {
+  checkWhole('The first index', first, Number.MAX_SAFE_INTEGER);
+  checkWhole('The last index', last, Number.MAX_SAFE_INTEGER);
+  if (!Number.isSafeInteger(step) || step < 1) {
+    throw invalid(`The step between indexes must be a whole number from 1, not ${step}.`);
+  }
+  if (last < first) throw invalid(`The range ${first}-${last} ends before it starts.`);
+}
+
+function checkLines({ lines }: LineList): void {
+  let totalBytes = 0;
+  for (const [position, line] of lines.entries()) {
+    if (/[\0\n]/.test(line)) {
+      throw invalid(`Input ${position + 1} holds a NUL character or a line break.`);
+    }
+    const bytes = Buffer.byteLength(line);
+    if (bytes > JOB_LIMITS.lineBytes) {
+      checkLimit(`The size in bytes of input ${position + 1}`, bytes, JOB_LIMITS.lineBytes);
+    }
+    totalBytes += bytes + 1;
+  }
+  checkLimit('The size in bytes of all the lines', totalBytes, JOB_LIMITS.linesBytes);
+}
+
+/** Refuses a job that could not run as written. It needs no cluster. */
+export function checkCommandJob(job: CommandJob): void {
+  if (job.tasks.kind === 'range') checkRange(job.tasks);
+  else checkLines(job.tasks);
+  checkLimit('The number of tasks', countTasks(job.tasks), JOB_LIMITS.tasks);
+  checkLimit('The number of files', job.files?.length ?? 0, JOB_LIMITS.files);
+  checkLaunchContext({
+    command: job.command,
+    environment: job.environment ?? {},
+    localResources: job.files ?? [],
+    workingDirectory: job.workingDirectory,
+    killGraceMs: job.killGraceMs,
+    timeoutMs: job.taskTimeoutMs,
+  });
+  checkResource(job.resource);
+  checkWhole('The number of retries', job.retries ?? 0, JOB_LIMITS.retries);
+  if (job.maxExecutors === 0) throw invalid('A job needs at least one executor.');
+  checkWhole('The number of executors', job.maxExecutors ?? 1, JOB_LIMITS.executors);
+}

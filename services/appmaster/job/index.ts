@@ -1,0 +1,16 @@
+/** The built-in ApplicationMaster as a submitter sees it. */
+export {
+  checkCommandJob,
+  type CommandJob,
+  countTasks,
+  type IndexRange,
+  JOB_LIMITS,
+  type LineList,
+} from './command-job';
+export {
+  describeFailure,
+  type JournalEntry,
+  type StageEntry,
+  type TaskOutput,
+  type TaskResult,
+} from './journal-format';

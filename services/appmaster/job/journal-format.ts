@@ -1,0 +1,125 @@
+/**
+ * What a job writes to its application's journal. This is a stored format, laid out in
+ * ../README.md: one line of JSON, then the bytes of the outputs that it says are inline.
+ */
+import { HeddleError, quote } from '../../../lib/errors';
+import { ExitStatus } from '../../../lib/exit-status';
+
+/** Rises only for a change that older readers would misread. New kinds and fields do not raise it. */
+const FORMAT_VERSION = 1;
+
+/** One of a task's streams: its bytes if they are few, else the file that holds them. */
+export type TaskOutput =
+  | { readonly kind: 'inline'; readonly bytes: Uint8Array }
+  | { readonly kind: 'file'; readonly url: string; readonly size: number };
+
+export const NO_OUTPUT: TaskOutput = { kind: 'inline', bytes: new Uint8Array() };
+
+/** Announces a set of tasks, once, before any of their results. */
+export interface StageEntry {
+  readonly kind: 'stage';
+  readonly stage: number;
+  readonly taskCount: number;
+}
+
+/** The last try of one task. A journal holds at most one for each task. */
+export interface TaskResult {
+  readonly kind: 'task';
+  readonly stage: number;
+  /** Its place in the stage, from 0. */
+  readonly position: number;
+  /** HEDDLE_TASK_INDEX and HEDDLE_TASK_INPUT. */
+  readonly index: number;
+  readonly input: string;
+  /** 0 for success; else the exit code, 128 + n for signal n, or a negative `ExitStatus`. */
+  readonly exitStatus: number;
+  /** Why it failed, where the exit status does not say. */
+  readonly diagnostics: string;
+  /** How many times it ran to an end, under the application attempt that committed it. */
+  readonly tries: number;
+  readonly durationMs: number;
+  readonly containerId: string;
+  readonly nodeId: string;
+  readonly stdout: TaskOutput;
+  readonly stderr: TaskOutput;
+}
+
+export type JournalEntry = StageEntry | TaskResult;
+
+interface StoredOutput {
+  readonly size: number;
+  readonly url?: string;
+}
+
+type StoredResult = Omit<TaskResult, 'stdout' | 'stderr'> & {
+  readonly stdout: StoredOutput;
+  readonly stderr: StoredOutput;
+};
+
+function storedOutput(output: TaskOutput): StoredOutput {
+  return output.kind === 'inline'
+    ? { size: output.bytes.length }
+    : { size: output.size, url: output.url };
+}
+
+function headerLine(fields: StageEntry | StoredResult): Buffer {
+  return Buffer.from(`${JSON.stringify({ version: FORMAT_VERSION, ...fields })}\n`);
+}
+
+export function encodeEntry(entry: JournalEntry): Uint8Array {
+  if (entry.kind === 'stage') return headerLine(entry);
+  const { stdout, stderr } = entry;
+  return Buffer.concat([
+    headerLine({ ...entry, stdout: storedOutput(stdout), stderr: storedOutput(stderr) }),
+    ...[stdout, stderr].flatMap((output) => (output.kind === 'inline' ? [output.bytes] : [])),
+  ]);
+}
+
+function unreadable(why: string): HeddleError {
+  return new HeddleError('BAD_FILE', `The application's journal ${why}`);
+}
+
+function parseHeader(line: Buffer): Record<string, unknown> {
+  try {
+    return { ...(JSON.parse(line.toString()) as object) };
+  } catch {
+    return {};
+  }
+}
+
+function restoreResult(stored: StoredResult, body: Buffer): TaskResult {
+  let offset = 0;
+  const restore = (output: StoredOutput | undefined): TaskOutput => {
+    if (output?.url !== undefined) return { kind: 'file', url: output.url, size: output.size };
+    if (!output || offset + output.size > body.length) {
+      throw unreadable('holds a result whose output is cut short.');
+    }
+    offset += output.size;
+    return { kind: 'inline', bytes: body.subarray(offset - output.size, offset) };
+  };
+  return { ...stored, stdout: restore(stored.stdout), stderr: restore(stored.stderr) };
+}
+
+/** Returns nothing for an entry of a kind that this release does not know. */
+export function decodeEntry(bytes: Uint8Array): JournalEntry | undefined {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  const lineEnd = buffer.indexOf('\n');
+  const { version, ...fields } = parseHeader(buffer.subarray(0, Math.max(0, lineEnd)));
+  if (typeof version !== 'number') throw unreadable('was not written by a Heddle job.');
+  if (fields.kind !== 'stage' && fields.kind !== 'task') return undefined;
+  if (version > FORMAT_VERSION) {
+    throw unreadable(`has format ${version}, from a later release. Upgrade Heddle to read it.`);
+  }
+  return fields.kind === 'stage'
+    ? (fields as unknown as StageEntry)
+    : restoreResult(fields as unknown as StoredResult, buffer.subarray(lineEnd + 1));
+}
+
+/** For people: `task 3 ("b.txt") exited with status 1`. */
+export function describeFailure(result: TaskResult): string {
+  const { index, input, exitStatus, diagnostics, tries } = result;
+  const name = input === String(index) ? `task ${index}` : `task ${index} (${quote(input)})`;
+  const fallback =
+    exitStatus === ExitStatus.KILLED_FOR_TIMEOUT ? 'timed out' : `exited with status ${exitStatus}`;
+  return `${name} ${diagnostics || fallback}${tries > 1 ? `, on the last of ${tries} tries` : ''}`;
+}
