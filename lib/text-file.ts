@@ -29,21 +29,30 @@ export function decodeText(bytes: Uint8Array, name: string): string {
 }
 
 /** Reads a file that a person wrote, or a pipe. Every failure is a BAD_FILE that names it. */
-export async function readTextFile(path: string, limitBytes: number): Promise<string> {
+export function readTextFile(path: string, limitBytes: number): Promise<string> {
+  return readText(createReadStream(path), path, limitBytes);
+}
+
+/** The same for a stream that is open already, such as stdin. */
+export async function readText(
+  source: AsyncIterable<Buffer>,
+  name: string,
+  limitBytes: number,
+): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
-    for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
+    for await (const chunk of source) {
       size += chunk.length;
       if (size > limitBytes) break;
       chunks.push(chunk);
     }
   } catch (error) {
-    throw new HeddleError('BAD_FILE', `Cannot read ${path}: ${describeSystemError(error)}.`, {
+    throw new HeddleError('BAD_FILE', `Cannot read ${name}: ${describeSystemError(error)}.`, {
       cause: error,
     });
   }
   if (size > limitBytes)
-    throw new HeddleError('BAD_FILE', `${path} is larger than the limit of ${limitBytes} bytes.`);
-  return decodeText(Buffer.concat(chunks), path);
+    throw new HeddleError('BAD_FILE', `${name} is larger than the limit of ${limitBytes} bytes.`);
+  return decodeText(Buffer.concat(chunks), name);
 }
