@@ -7,3 +7,6 @@ lint:
 breaking:
   use:
     - FILE
+  # Both ends of this service always come from one release.
+  ignore:
+    - proto/heddle/v1/executor.proto

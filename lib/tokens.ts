@@ -57,6 +57,12 @@ export interface ContainerIdentity {
   readonly registration: number;
 }
 
+/** An executor, towards its driver. The driver alone signs these, with a key that dies with it. */
+export interface ExecutorIdentity {
+  readonly kind: 'executor';
+  readonly executorId: number;
+}
+
 export type Identity =
   | UserIdentity
   | JoinIdentity
@@ -64,7 +70,8 @@ export type Identity =
   | AmRmIdentity
   | FileIdentity
   | NmIdentity
-  | ContainerIdentity;
+  | ContainerIdentity
+  | ExecutorIdentity;
 
 export type TokenKind = Identity['kind'];
 export type IdentityOf<Kind extends TokenKind> = Identity & { readonly kind: Kind };
@@ -78,6 +85,7 @@ export const TOKEN_KINDS: readonly TokenKind[] = [
   'file',
   'nm',
   'container',
+  'executor',
 ];
 
 export interface MasterKey {
