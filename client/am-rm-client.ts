@@ -1,0 +1,277 @@
+import { hasReason, HeddleError, messageOf } from '../lib/errors';
+import { applicationOfAttempt } from '../lib/ids';
+import { abridge, LIMITS } from '../lib/limits';
+import type { AllocateResponse, RegisterMasterResponse } from '../lib/protocol/allocate';
+import type { Resource } from '../lib/resources';
+import { matcherOf } from './core/ask-table';
+import { MasterState, type News } from './core/master-state';
+import type {
+  Allocation,
+  Completion,
+  Container,
+  ContainerRequest,
+  PendingRequest,
+} from './core/requests';
+import { Exits, Inbox } from './deliveries';
+import { findCluster, masterToken, schedulerAddresses } from './discovery';
+import { FileStore } from './files/file-store';
+import { Journal } from './journal';
+import type { CallOptions, OutageOptions } from './options';
+import { Link } from './rpc/link';
+import { MasterSession } from './rpc/master-session';
+
+export interface RegisterOptions extends OutageOptions {
+  /** Where this ApplicationMaster can be reached, for the application's report. Default: nowhere. */
+  readonly host?: string | undefined;
+  readonly rpcPort?: number | undefined;
+  readonly trackingUrl?: string | undefined;
+  /**
+   * For one that runs outside the cluster: the `amRmToken` of its application's report, and a
+   * client file, found as `HeddleClient` finds it. Default: the container's environment says both.
+   */
+  readonly unmanaged?: { readonly token: string; readonly cluster?: string | undefined };
+}
+
+export interface FinishOptions {
+  /** Why, for people. Default: nothing. */
+  readonly diagnostics?: string | undefined;
+  /** Default: none. */
+  readonly trackingUrl?: string | undefined;
+}
+
+async function openLink(options: RegisterOptions): Promise<Link> {
+  if (!options.unmanaged) {
+    const token = await masterToken();
+    return new Link(schedulerAddresses(), token, 'container', options);
+  }
+  const { applicationMasterAddresses } = await findCluster(options.unmanaged.cluster);
+  return new Link(applicationMasterAddresses, options.unmanaged.token, 'user', options);
+}
+
+/**
+ * An ApplicationMaster's side of the ResourceManager. It heartbeats in the background, and rides
+ * out a restart, until `finish` or `close`.
+ *
+ * Every grant either fills one pending request, which falls by one, or is released. With
+ * `requestContainers` the client does that matching; with `addRequest` your listener does.
+ */
+export class AmRmClient {
+  readonly applicationId: string;
+  readonly attemptId: string;
+  readonly queue: string;
+  /** Sizes are rounded up to a multiple of this. */
+  readonly minimumCapability: Resource;
+  /** As of registration. */
+  readonly maximumCapability: Resource;
+  /** Lets this attempt's containers use `ContainerFiles`, and nothing else. */
+  readonly fileToken: string;
+  /** Uploads belong to the application, and go when it does. */
+  readonly files: FileStore;
+  readonly journal: Journal;
+  /**
+   * Resolves if heartbeats have stopped for good: the attempt has ended, the ResourceManager stayed
+   * away, or a listener threw. Every wait then rejects. Call `finish` if you can, and exit.
+   */
+  readonly failed: Promise<HeddleError>;
+
+  private readonly nmTokens = new Map<string, string>();
+  private readonly inboxes = new Map<number, Inbox>();
+  private readonly exits = new Exits();
+  private allocationListener: ((allocation: Allocation) => void) | undefined;
+  private refusalListener: ((request: PendingRequest, error: HeddleError) => void) | undefined;
+  private stopped: HeddleError | undefined;
+
+  private constructor(
+    private readonly link: Link,
+    private readonly state: MasterState,
+    private readonly session: MasterSession,
+    registration: RegisterMasterResponse,
+  ) {
+    this.attemptId = registration.applicationAttemptId;
+    this.applicationId = applicationOfAttempt(this.attemptId);
+    this.queue = registration.queue;
+    this.minimumCapability = registration.minimumCapability;
+    this.maximumCapability = registration.maximumCapability;
+    this.fileToken = registration.fileToken;
+    this.files = new FileStore(link, this.applicationId);
+    this.journal = new Journal(link, this.applicationId);
+    const running = session.run({
+      onResponse: (news, response) => this.deliver(news, response),
+      onRefusal: (request, error) => this.refuse(request, error),
+    });
+    this.failed = new Promise((resolve) => {
+      running.catch((cause: unknown) => {
+        if (this.stopped && hasReason(cause, 'CANCELLED')) return;
+        const error =
+          cause instanceof HeddleError
+            ? cause
+            : new HeddleError('INTERNAL', `A listener threw: ${messageOf(cause)}`, { cause });
+        this.stop(error);
+        resolve(error);
+      });
+    });
+  }
+
+  static async register(options: RegisterOptions = {}): Promise<AmRmClient> {
+    const { host = '', rpcPort = 0, trackingUrl = '' } = options;
+    const link = await openLink(options);
+    const state = new MasterState();
+    const session = new MasterSession(link, state, { host, rpcPort, trackingUrl });
+    try {
+      return new AmRmClient(link, state, session, await session.register());
+    } catch (error) {
+      link.close();
+      throw error;
+    }
+  }
+
+  /**
+   * Asks for containers and yields each as it is granted. Leaving the loop withdraws the rest of
+   * the request. It throws if the cluster refuses the request, as when no node could hold it.
+   */
+  async *requestContainers(
+    request: ContainerRequest,
+    { signal }: CallOptions = {},
+  ): AsyncGenerator<Container, void> {
+    if (this.stopped) throw this.stopped;
+    const requestId = this.state.asks.add(request, 'sdk');
+    const inbox = new Inbox();
+    this.inboxes.set(requestId, inbox);
+    this.flush();
+    try {
+      for (let left = request.count ?? 1; left > 0; left--) yield await inbox.take(signal);
+    } finally {
+      this.inboxes.delete(requestId);
+      for (const { id } of inbox.containers) this.release(id);
+      this.removeRequest(requestId);
+    }
+  }
+
+  /** Resolves when the container has ended, also if it already has. Pass the object as granted. */
+  waitForExit(container: Container): Promise<Completion> {
+    return this.exits.wait(container, this.state.isLive(container.id));
+  }
+
+  /**
+   * Sets the listener for the containers of `addRequest`. It is called after every reply, and must
+   * `accept` the grants that it keeps before it returns. The others are released.
+   */
+  onAllocation(listener: (allocation: Allocation) => void): void {
+    this.allocationListener = listener;
+  }
+
+  /**
+   * Sets the listener for an `addRequest` that the cluster refused, and that is no longer pending.
+   * Without one, a refusal fails the client.
+   */
+  onRefusal(listener: (request: PendingRequest, error: HeddleError) => void): void {
+    this.refusalListener = listener;
+  }
+
+  /** Asks for containers that go to the `onAllocation` listener. Returns the request's id. */
+  addRequest(request: ContainerRequest): number {
+    if (!this.allocationListener) {
+      throw new HeddleError('INVALID_REQUEST', 'Set a listener with onAllocation first.');
+    }
+    const requestId = this.state.asks.add(request, 'listener');
+    this.flush();
+    return requestId;
+  }
+
+  /** Withdraws `count` containers of a request, by default all. It may already have been filled. */
+  removeRequest(requestId: number, count?: number): void {
+    this.state.asks.remove(requestId, count);
+    this.flush();
+  }
+
+  /** The requests from `addRequest` that still lack containers, oldest first. */
+  pendingRequests(): PendingRequest[] {
+    return this.state.asks.pending('listener');
+  }
+
+  /**
+   * Keeps a container that the listener is being offered, and lowers a request by one: the given
+   * one, or else the closest by host, rack and then any node. Returns that request's id, or
+   * undefined if none wants the container, which is then not kept.
+   */
+  accept(containerId: string, requestId?: number): number | undefined {
+    return this.state.accept(containerId, requestId);
+  }
+
+  /** Gives a container back, stopping it if it runs. It completes as ABORTED. Safe to repeat. */
+  release(containerId: string): void {
+    this.state.release(containerId);
+    this.flush();
+  }
+
+  /** Changes the hosts, node ids and racks on which this attempt wants nothing. */
+  updateBlacklist(additions: readonly string[], removals: readonly string[] = []): void {
+    this.state.updateBlacklist(additions, removals);
+    this.flush();
+  }
+
+  /** From 0 to 1. It travels with the next heartbeat. */
+  setProgress(progress: number): void {
+    this.state.progress = progress > 0 ? Math.min(progress, 1) : 0;
+  }
+
+  /** Stores the verdict and closes the client. The cluster stops the containers that are left. */
+  async finish(
+    finalStatus: 'SUCCEEDED' | 'FAILED' | 'KILLED' | 'ENDED',
+    { diagnostics = '', trackingUrl = '' }: FinishOptions = {},
+  ): Promise<void> {
+    this.stop(new HeddleError('CANCELLED', 'The ApplicationMaster has finished.'));
+    try {
+      await this.session.finish({
+        finalStatus,
+        diagnostics: abridge(diagnostics, LIMITS.diagnosticsLength),
+        trackingUrl,
+      });
+    } finally {
+      this.link.close();
+    }
+  }
+
+  /** Stops without a verdict, so the attempt fails when this process exits or goes silent. */
+  close(): void {
+    this.stop(new HeddleError('CANCELLED', 'The AmRmClient was closed.'));
+    this.link.close();
+  }
+
+  /** @internal */
+  nmToken(nodeId: string): string {
+    return this.nmTokens.get(nodeId) ?? '';
+  }
+
+  private flush(): void {
+    if (this.state.hasUnsent) this.session.doorbell.ring();
+  }
+
+  private deliver({ matched, offered, completed }: News, response: AllocateResponse): void {
+    for (const { nodeId, token } of response.nmTokens) this.nmTokens.set(nodeId, token);
+    for (const { requestId, container } of matched) this.inboxes.get(requestId)?.put(container);
+    for (const completion of completed) this.exits.put(completion);
+    if (this.stopped) return;
+    this.allocationListener?.({
+      granted: offered,
+      completed: completed.filter(({ container }) => matcherOf(container) === 'listener'),
+      headroom: response.headroom,
+      numClusterNodes: response.numClusterNodes,
+    });
+  }
+
+  private refuse(request: PendingRequest, error: HeddleError): void {
+    const inbox = this.inboxes.get(request.id);
+    if (inbox) inbox.fail(error);
+    else if (this.refusalListener) this.refusalListener(request, error);
+    else throw error;
+  }
+
+  private stop(error: HeddleError): void {
+    if (this.stopped) return;
+    this.stopped = error;
+    this.session.stop();
+    this.exits.fail(error);
+    for (const inbox of this.inboxes.values()) inbox.fail(error);
+  }
+}

@@ -1,0 +1,52 @@
+/** The SDK: `import … from 'heddle'`. docs/writing-an-am.md is its guide. */
+export { AdminClient, type NewUser } from './admin-client';
+export { AmRmClient, type FinishOptions, type RegisterOptions } from './am-rm-client';
+export type {
+  Allocation,
+  Completion,
+  Container,
+  ContainerRequest,
+  PendingRequest,
+} from './core/requests';
+export { ContainerFiles } from './files/container-files';
+export type {
+  DownloadOptions,
+  FileStore,
+  UploadOptions,
+  UploadPathOptions,
+} from './files/file-store';
+export {
+  type ContainerListing,
+  HeddleClient,
+  type ListOptions,
+  type Submission,
+} from './heddle-client';
+export type { Journal, JournalBatch } from './journal';
+export { NmClient, type NmClientOptions } from './nm-client';
+export { nodeCommand } from './node-command';
+export type { CallOptions, ClusterOptions, OutageOptions, ReadOptions } from './options';
+
+export { HeddleError, type Reason } from '../lib/errors';
+export { ExitStatus } from '../lib/exit-status';
+export type {
+  ApplicationFilter,
+  ApplicationKind,
+  ApplicationReport,
+  ApplicationState,
+  AttemptReport,
+  AttemptState,
+  FinalApplicationStatus,
+  NewApplication,
+} from '../lib/protocol/applications';
+export type {
+  ContainerReport,
+  ContainerSignal,
+  ContainerState,
+  ContainerStatus,
+  Locality,
+  LogFile,
+} from '../lib/protocol/containers';
+export type { ContainerLaunchContext, LocalResource } from '../lib/protocol/launch-context';
+export type { NodeReport, NodeState } from '../lib/protocol/nodes';
+export type { User } from '../lib/protocol/users';
+export type { Resource } from '../lib/resources';

@@ -1,0 +1,28 @@
+import type { HeddleError } from '../lib/errors';
+
+export interface CallOptions {
+  /** Aborting fails the call with CANCELLED. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface OutageOptions {
+  /**
+   * How long calls and streams wait for a ResourceManager that has gone away.
+   * Default: 5 minutes for a user's client, and 15 for an application's own processes.
+   */
+  readonly outageTimeoutMs?: number | undefined;
+  /** Called when a call or stream begins such a wait. */
+  readonly onOutage?: ((error: HeddleError) => void) | undefined;
+}
+
+export interface ClusterOptions extends OutageOptions {
+  /** The path of a client file. Default: `HEDDLE_CLUSTER`, else `~/.heddle/client.json`. */
+  readonly cluster?: string | undefined;
+}
+
+export interface ReadOptions extends CallOptions {
+  /** Where to start. Default: 0. */
+  readonly offset?: number | undefined;
+  /** Keep reading until the writer has ended. Default: stop at the present end. */
+  readonly follow?: boolean | undefined;
+}

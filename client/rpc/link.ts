@@ -1,0 +1,97 @@
+import { setMaxListeners } from 'node:events';
+import { HeddleError } from '../../lib/errors';
+import { urlOfDigest } from '../../lib/file-url';
+import { type CallOptions, Connection, isTransient, type Stub } from '../../lib/rpc/connection';
+import type { ServiceDefinition } from '../../lib/rpc/definition';
+import { FileServiceDefinition } from '../../lib/rpc/generated/heddle/v1/files';
+import { resuming, retrying, type RetryOptions } from '../../lib/rpc/retry';
+import type { OutageOptions } from '../options';
+
+const USER_OUTAGE_MS = 5 * 60_000;
+const CONTAINER_OUTAGE_MS = 15 * 60_000;
+const FIRST_CONTACT_RETRY_MS = 1000;
+/** For an address that takes the connection and stays silent. A busy machine needs this much. */
+const FIRST_CONTACT_TIMEOUT_MS = 5000;
+
+/**
+ * One port of the ResourceManager, with the rules for waiting on it. A user's link gives up
+ * quickly until the cluster has answered once. A container's knows that the cluster exists.
+ */
+export class Link {
+  private readonly connection: Connection;
+  private readonly closing = new AbortController();
+  private readonly outageMs: number;
+  private answered: boolean;
+
+  constructor(
+    addresses: readonly string[],
+    private readonly token: string,
+    holder: 'user' | 'container',
+    private readonly options: OutageOptions,
+  ) {
+    this.connection = new Connection(addresses);
+    this.answered = holder === 'container';
+    this.outageMs =
+      options.outageTimeoutMs ?? (holder === 'user' ? USER_OUTAGE_MS : CONTAINER_OUTAGE_MS);
+    setMaxListeners(0, this.closing.signal);
+  }
+
+  stub<Service extends ServiceDefinition>(service: Service): Stub<Service> {
+    return this.connection.stub(service, () => this.token);
+  }
+
+  /** Makes a call that is safe to repeat. */
+  async call<Result>(
+    send: (options: CallOptions) => Promise<Result>,
+    signal?: AbortSignal,
+  ): Promise<Result> {
+    const retry = this.retryOptions(signal);
+    if (this.answered) return retrying(() => send({ signal: retry.signal }), retry);
+    try {
+      const result = await retrying(
+        () => send({ signal: retry.signal, timeoutMs: FIRST_CONTACT_TIMEOUT_MS }),
+        { forMs: FIRST_CONTACT_RETRY_MS, signal: retry.signal },
+      );
+      this.answered = true;
+      return result;
+    } catch (error) {
+      if (!isTransient(error)) throw error;
+      throw new HeddleError(
+        error.reason,
+        `${error.message} Check that the cluster is running, start one with \`heddle local\`, ` +
+          'or use a throwaway one with `heddle run --local`.',
+        { cause: error },
+      );
+    }
+  }
+
+  /** Follows a stream across outages. `open` must resume after what has been yielded. */
+  async *follow<Message>(
+    open: (options: CallOptions) => AsyncIterable<Message>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Message> {
+    // A stream may rightly stay silent, so it cannot show by itself that the cluster is there.
+    if (!this.answered) {
+      const url = urlOfDigest('0'.repeat(64));
+      await this.call(
+        (options) => this.stub(FileServiceDefinition).statFile({ url }, options),
+        signal,
+      );
+    }
+    const retry = this.retryOptions(signal);
+    yield* resuming(() => open({ signal: retry.signal }), retry);
+  }
+
+  close(): void {
+    this.closing.abort();
+    this.connection.close();
+  }
+
+  private retryOptions(signal: AbortSignal | undefined): RetryOptions {
+    return {
+      forMs: this.outageMs,
+      signal: signal ? AbortSignal.any([signal, this.closing.signal]) : this.closing.signal,
+      onOutage: this.options.onOutage,
+    };
+  }
+}
