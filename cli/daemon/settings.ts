@@ -1,0 +1,108 @@
+/** From the values that an operator wrote to the settings that a service takes. */
+import { hostname, userInfo } from 'node:os';
+import { isLoopback, isWildcard } from '../../lib/address';
+import type { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
+import type { Layer, ValuesOf, Warn } from '../../lib/config/section';
+import { HeddleError } from '../../lib/errors';
+import { formatSize } from '../../lib/units';
+import { detectCapacity, type NodeManagerSettings } from '../../services/nodemanager/settings';
+import type { ResourceManagerSettings } from '../../services/resourcemanager/settings';
+
+export type ResourceManagerValues = ValuesOf<typeof RESOURCE_MANAGER>;
+export type NodeManagerValues = ValuesOf<typeof NODE_MANAGER>;
+
+/** The YAML parser is loaded only when there is a file. */
+export async function readLayers(
+  path: string | undefined,
+  warn: Warn,
+): Promise<ReadonlyMap<string, Layer>> {
+  if (path === undefined) return new Map();
+  const { readConfigFile } = await import('../../lib/config/config-file');
+  return readConfigFile(path, warn);
+}
+
+function cannotStart(message: string): HeddleError {
+  return new HeddleError('CANNOT_START', message);
+}
+
+function networkOf(
+  values: ResourceManagerValues | NodeManagerValues,
+): Record<'listen' | 'advertise', string> {
+  const { listen, insecure } = values;
+  if (!isLoopback(listen) && !insecure) {
+    throw cannotStart(
+      `Other machines could reach ${listen}, and Heddle does not encrypt its traffic, so tokens ` +
+        'and data would travel in the clear. If you trust this network, add --insecure.',
+    );
+  }
+  const advertise = values.advertise ?? (isWildcard(listen) ? hostname().toLowerCase() : listen);
+  if (isWildcard(advertise)) {
+    throw cannotStart(`Nobody can dial ${advertise}. Advertise this machine's name or address.`);
+  }
+  return { listen, advertise };
+}
+
+function currentUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user id often has no name.
+    return 'admin';
+  }
+}
+
+function maximumOf(values: ResourceManagerValues): Record<string, number> {
+  const [memoryMb, vcores] = [values['maximum-memory'], values['maximum-vcores']];
+  if (memoryMb !== undefined && memoryMb < values['minimum-memory']) {
+    const minimum = formatSize(values['minimum-memory']);
+    throw cannotStart(
+      `maximum-memory (${formatSize(memoryMb)}) is below minimum-memory (${minimum}).`,
+    );
+  }
+  if (vcores !== undefined && vcores < values['minimum-vcores']) {
+    throw cannotStart(
+      `maximum-vcores (${vcores}) is below minimum-vcores (${values['minimum-vcores']}).`,
+    );
+  }
+  return { ...(memoryMb !== undefined && { memoryMb }), ...(vcores !== undefined && { vcores }) };
+}
+
+export function resourceManagerSettings(values: ResourceManagerValues): ResourceManagerSettings {
+  return {
+    dir: values.dir,
+    ...networkOf(values),
+    ports: {
+      client: values['client-port'],
+      scheduler: values['scheduler-port'],
+      tracker: values['tracker-port'],
+      admin: values['admin-port'],
+    },
+    adminUser: values['admin-user'] ?? currentUser(),
+    heartbeatIntervalMs: values['heartbeat-interval'],
+    nodeExpiryMs: values['node-expiry'],
+    amExpiryMs: values['am-expiry'],
+    grantExpiryMs: values['grant-expiry'],
+    amMaxAttempts: values['am-max-attempts'],
+    maxCompletedApplications: values['max-completed-applications'],
+    minimumAllocation: { memoryMb: values['minimum-memory'], vcores: values['minimum-vcores'] },
+    maximumAllocation: maximumOf(values),
+    localityDelayMs: values['locality-delay'],
+  };
+}
+
+/** All but the join token, which may have to be read or waited for. */
+export function nodeManagerSettings(values: NodeManagerValues): NodeManagerSettings {
+  const machine = detectCapacity();
+  return {
+    dir: values.dir,
+    ...networkOf(values),
+    port: values.port,
+    rack: values.rack,
+    capacity: {
+      memoryMb: values.memory ?? machine.memoryMb,
+      vcores: values.vcores ?? machine.vcores,
+    },
+    logRetentionMs: values['log-retention'],
+    fileCacheMb: values['file-cache'],
+  };
+}

@@ -1,0 +1,163 @@
+/** Every setting of the two daemons. Flags, variables, help and the docs' tables follow from here. */
+import { LIMITS } from '../limits';
+import { DEFAULT_RACK } from '../protocol/nodes';
+import type { Section } from './section';
+import { duration, HOST, oneOf, PATH, PORT, RACK, size, SWITCH, TEXT, whole } from './values';
+
+const NETWORK = {
+  listen: {
+    type: HOST,
+    default: '127.0.0.1',
+    description: 'the address to bind; 0.0.0.0 or :: means every interface',
+  },
+  advertise: {
+    type: HOST,
+    whenUnset: "the address bound, or this machine's name if that is every interface",
+    description: 'the host that others are told to dial',
+  },
+  insecure: {
+    type: SWITCH,
+    default: 'false',
+    description: 'allow an address other than loopback, although traffic is not encrypted',
+  },
+} as const;
+
+const LOGGING = {
+  'log-level': {
+    type: oneOf('level', ['debug', 'info', 'warn', 'error']),
+    default: 'info',
+    description: 'debug, info, warn or error',
+  },
+} as const;
+
+export const RESOURCE_MANAGER = {
+  name: 'resourcemanager',
+  variablePrefix: 'HEDDLE_RM_',
+  settings: {
+    dir: {
+      type: PATH,
+      default: '~/.heddle/resourcemanager',
+      description: 'the folder for keys, users, applications, uploads and journals',
+    },
+    ...NETWORK,
+    'client-port': { type: PORT, default: '8032', description: 'for clients' },
+    'scheduler-port': { type: PORT, default: '8030', description: 'for ApplicationMasters' },
+    'tracker-port': { type: PORT, default: '8031', description: 'for NodeManagers' },
+    'admin-port': { type: PORT, default: '8033', description: 'for admins' },
+    'admin-user': {
+      type: TEXT,
+      whenUnset: 'the user who runs it',
+      description: 'the name of the first admin',
+    },
+    'join-token-file': {
+      type: PATH,
+      description: 'write the join token to this file at every start',
+    },
+    'heartbeat-interval': {
+      type: duration(10),
+      default: '3s',
+      description: 'how often an idle node reports; at most a third of node-expiry is used',
+    },
+    'node-expiry': {
+      type: duration(100),
+      default: '60s',
+      description: 'a node that is silent for this long is lost, with its containers',
+    },
+    'am-expiry': {
+      type: duration(100),
+      default: '60s',
+      description: 'an ApplicationMaster that is silent for this long has failed',
+    },
+    'grant-expiry': {
+      type: duration(100),
+      default: '10m',
+      description: 'a granted container that is not started within this time is taken back',
+    },
+    'am-max-attempts': {
+      type: whole(1, LIMITS.attempts),
+      default: '2',
+      description: 'attempts for an ApplicationMaster whose submission names no number',
+    },
+    'max-completed-applications': {
+      type: whole(1),
+      default: '10000',
+      description: 'how many ended applications are kept',
+    },
+    'minimum-memory': {
+      type: size(1),
+      default: '32m',
+      description: "a container's memory is rounded up to a multiple of this",
+    },
+    'minimum-vcores': {
+      type: whole(0),
+      default: '0',
+      description: 'likewise for vcores; 0 lets a container take none',
+    },
+    'maximum-memory': {
+      type: size(1),
+      whenUnset: "the largest node's",
+      description: 'the most memory for one container',
+    },
+    'maximum-vcores': {
+      type: whole(1),
+      whenUnset: "the largest node's",
+      description: 'the most vcores for one container',
+    },
+    'locality-delay': {
+      type: duration(0),
+      default: '1s',
+      description: 'how long a request waits for its host, and then again for its rack',
+    },
+    ...LOGGING,
+  },
+} as const satisfies Section;
+
+export const NODE_MANAGER = {
+  name: 'nodemanager',
+  variablePrefix: 'HEDDLE_NM_',
+  settings: {
+    join: {
+      type: { ...TEXT, name: 'token' },
+      description: 'the join token, which is needed until the node has joined',
+    },
+    'join-file': {
+      type: PATH,
+      description: 'a file that holds the join token, which keeps it out of process listings',
+    },
+    dir: {
+      type: PATH,
+      default: '~/.heddle/nodemanager',
+      description: "the folder for the node's credential, work folders and containers' logs",
+    },
+    ...NETWORK,
+    port: {
+      type: PORT,
+      default: '8041',
+      description: "with the advertised host, it is the node's id",
+    },
+    rack: { type: RACK, default: DEFAULT_RACK, description: 'the rack that the node is in' },
+    memory: {
+      type: size(1),
+      whenUnset: "80% of the machine's",
+      description: 'the memory offered to containers',
+    },
+    vcores: {
+      type: whole(1),
+      whenUnset: "the machine's cores",
+      description: 'the vcores offered to containers',
+    },
+    'log-retention': {
+      type: duration(0),
+      default: '7d',
+      description: "how long a container's logs are kept after it ends",
+    },
+    'file-cache': {
+      type: size(0),
+      default: '10g',
+      description: 'downloads that no container uses are removed above this total',
+    },
+    ...LOGGING,
+  },
+} as const satisfies Section;
+
+export const SECTIONS: readonly Section[] = [RESOURCE_MANAGER, NODE_MANAGER];
