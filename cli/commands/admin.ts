@@ -1,0 +1,94 @@
+import type { Command } from 'commander';
+import type { AdminClient } from '../../client';
+import { quote } from '../../lib/errors';
+import { UsageError } from '../failure';
+import { clusterFileOf, clusterOption, examples, jsonOption } from '../options';
+import { print, printJson, say, write } from '../output';
+import { formatTable } from '../table';
+
+interface AddFlags {
+  readonly groups?: string[];
+  readonly admin?: true;
+  readonly output: string;
+  readonly replace?: true;
+  readonly force?: true;
+}
+
+async function withAdmin(
+  command: Command,
+  use: (admin: AdminClient) => Promise<void>,
+): Promise<void> {
+  const { AdminClient } = await import('../../client');
+  const admin = await AdminClient.connect({ cluster: clusterFileOf(command) });
+  try {
+    await use(admin);
+  } finally {
+    admin.close();
+  }
+}
+
+async function addUser(admin: AdminClient, name: string, flags: AddFlags): Promise<void> {
+  if (!flags.replace && (await admin.listUsers()).some((user) => user.name === name)) {
+    throw new UsageError(
+      `The user ${quote(name)} exists. --replace issues a new client file, and the old one stops working.`,
+    );
+  }
+  const issue = (): Promise<string> =>
+    admin.addUser({ name, groups: flags.groups, admin: flags.admin });
+  if (flags.output === '-') return write(process.stdout, await issue());
+  const { createSecretFile } = await import('../secret-file');
+  await createSecretFile(flags.output, flags.force === true, issue);
+  say(`Wrote ${flags.output}. Give it to ${name} alone, to keep as ~/.heddle/client.json.`);
+}
+
+async function listUsers(admin: AdminClient, json: boolean): Promise<void> {
+  const users = await admin.listUsers();
+  if (json) return printJson(users.map(({ name, groups, admin }) => ({ name, groups, admin })));
+  const rows = users.map((user) => [user.name, user.admin ? 'admin' : 'user', user.groups.join()]);
+  return print(formatTable(['NAME', 'ROLE', 'GROUPS'], rows));
+}
+
+function groupsValue(text: string, earlier: readonly string[] = []): string[] {
+  const groups = text.split(',').map((group) => group.trim());
+  return [...earlier, ...groups.filter((group) => group !== '')];
+}
+
+function subcommand(parent: Command, name: string, description: string): Command {
+  return parent.command(name).description(description).addOption(clusterOption());
+}
+
+function addUserCommands(user: Command): void {
+  subcommand(user, 'add', 'add a user, and write their client file')
+    .argument('<name>')
+    .requiredOption('--output <file>', 'where to write the client file; - is stdout')
+    .option('--groups <a,b>', 'their groups, the primary one first', groupsValue)
+    .option('--admin', "let them operate the cluster and see everyone's applications")
+    .option('--replace', 'replace a user of this name, whose client file stops working')
+    .option('--force', 'overwrite the output file')
+    .addHelpText('after', examples('heddle admin user add ada --groups lab --output ada.json'))
+    .action((name: string, flags: AddFlags, command: Command) =>
+      withAdmin(command, (admin) => addUser(admin, name, flags)),
+    );
+  subcommand(user, 'list', 'list the users')
+    .addOption(jsonOption())
+    .action((flags: { json?: true }, command: Command) =>
+      withAdmin(command, (admin) => listUsers(admin, flags.json === true)),
+    );
+  subcommand(user, 'revoke', "make a user's client file stop working")
+    .argument('<name>')
+    .action((name: string, _flags: unknown, command: Command) =>
+      withAdmin(command, async (admin) => {
+        await admin.revokeUser(name);
+        say(`Revoked ${name}. Their applications keep running.`);
+      }),
+    );
+}
+
+export function addAdminCommand(program: Command): void {
+  const admin = subcommand(program, 'admin', 'operate a cluster: its join token and its users');
+  subcommand(admin, 'join-token', 'print what `heddle nodemanager --join` needs').action(
+    (_flags: unknown, command: Command) =>
+      withAdmin(command, async (client) => print(await client.getJoinToken())),
+  );
+  addUserCommands(subcommand(admin, 'user', 'add, list and revoke users'));
+}

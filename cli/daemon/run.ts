@@ -1,0 +1,57 @@
+/** What both daemons do around their service: settings, the log, and the reasons to stop. */
+import pino from 'pino';
+import { resolveSettings } from '../../lib/config/resolve';
+import type { Section, ValuesOf } from '../../lib/config/section';
+import { messageOf } from '../../lib/errors';
+import type { Logger } from '../../lib/logger';
+import { type StopSignal, stopSignal } from '../signals';
+import type { DaemonArguments } from './options';
+import { readLayers } from './settings';
+import { Supervisor } from './supervision';
+
+/** Lines that cannot be written, as on a full disk, are dropped beyond this. */
+const LOG_BACKLOG_BYTES = 1024 * 1024;
+
+export type StopCause = StopSignal | 'supervisor';
+
+export interface DaemonContext<Values> {
+  readonly values: Values;
+  readonly logger: Logger;
+  readonly supervisor: Supervisor | undefined;
+  /** It may have resolved already, during the start. */
+  readonly stopAsked: Promise<StopCause>;
+}
+
+/** Lines of JSON on stderr, written at once so that a crash loses none. */
+function createLogger(name: string): pino.Logger {
+  const destination = pino.destination({ dest: 2, sync: true, maxLength: LOG_BACKLOG_BYTES });
+  destination.on('error', () => undefined);
+  const options: pino.LoggerOptions = {
+    name,
+    timestamp: pino.stdTimeFunctions.isoTime,
+    formatters: { level: (level) => ({ level }) },
+  };
+  return pino(options, destination);
+}
+
+export async function runDaemon<Of extends Section>(
+  section: Of,
+  { flags, configFile, supervised }: DaemonArguments<Of>,
+  serve: (context: DaemonContext<ValuesOf<Of>>) => Promise<void>,
+): Promise<void> {
+  const supervisor = supervised ? new Supervisor() : undefined;
+  const causes: Promise<StopCause>[] = [stopSignal()];
+  if (supervisor) causes.push(supervisor.dismissed.then(() => 'supervisor'));
+  const logger = createLogger(section.name);
+  process.on('uncaughtExceptionMonitor', (error) => logger.error({ err: error }, 'Crashed'));
+  try {
+    const warn = (message: string): void => logger.warn({}, message);
+    const file = (await readLayers(configFile, warn)).get(section.name);
+    const values = resolveSettings(section, { flags, variables: process.env, file }, warn);
+    logger.level = String(values['log-level']);
+    await serve({ values, logger, supervisor, stopAsked: Promise.race(causes) });
+  } catch (error) {
+    await supervisor?.report({ kind: 'failed', message: messageOf(error) });
+    throw error;
+  }
+}

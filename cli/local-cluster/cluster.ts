@@ -1,0 +1,197 @@
+/** A ResourceManager and NodeManagers as children of this process. */
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import type { Stream } from 'node:stream';
+import { cancelled } from '../../lib/async';
+import { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
+import { resolveSettings } from '../../lib/config/resolve';
+import { type HeddleError, messageOf } from '../../lib/errors';
+import type { Resource } from '../../lib/resources';
+import { detectCapacity } from '../../services/nodemanager/settings';
+import type { ResourceManagerPorts } from '../../services/resourcemanager/settings';
+import { type NodeManagerValues, readLayers, resourceManagerSettings } from '../daemon/settings';
+import type { Ready } from '../daemon/supervision';
+import { ClusterFolder } from './folder';
+import { LOOPBACK, nodePort, reusablePorts, shareOf } from './plan';
+import { SupervisedDaemon } from './supervised-daemon';
+
+export interface LocalClusterOptions {
+  readonly dir: string;
+  readonly ports: 'fixed' | 'auto';
+  /** Default: 1. */
+  readonly nodes?: number | undefined;
+  /** Default: 1. */
+  readonly racks?: number | undefined;
+  /** Default: as configured, else a share of the machine. */
+  readonly nodeMemoryMb?: number | undefined;
+  readonly nodeVcores?: number | undefined;
+  readonly configFile?: string | undefined;
+  /** Aborting ends a start that is under way, which then fails with CANCELLED. */
+  readonly signal?: AbortSignal | undefined;
+  /** Takes warnings, and news of restarts. */
+  readonly say?: ((message: string) => void) | undefined;
+  /** A pipe that every daemon holds open for as long as it lives. */
+  readonly lifeline?: Stream | undefined;
+}
+
+export interface LocalCluster {
+  readonly clientFile: string;
+  /** Of the client port. */
+  readonly address: string;
+  readonly nodeCapacity: Resource;
+  /** Resolves when the ResourceManager, or the last node, has been given up on. */
+  readonly failed: Promise<HeddleError>;
+  /** Ends the daemons and their containers. It may be called again. */
+  stop(): Promise<void>;
+}
+
+type Flags = Readonly<Record<string, string | number | undefined>>;
+
+function formatFlags(flags: Flags): string[] {
+  return Object.entries(flags).flatMap(([key, value]) =>
+    value === undefined ? [] : [`--${key}=${value}`],
+  );
+}
+
+class RunningCluster implements LocalCluster {
+  readonly nodeCapacity: Resource;
+  readonly failed: Promise<HeddleError>;
+  private readonly manager: SupervisedDaemon;
+  private readonly nodes: readonly SupervisedDaemon[];
+  private stopped: Promise<void> | undefined;
+
+  constructor(
+    private readonly options: LocalClusterOptions,
+    private readonly folder: ClusterFolder,
+    private ports: ResourceManagerPorts,
+    node: NodeManagerValues,
+  ) {
+    const { nodes = 1, racks = 1 } = options;
+    const share = shareOf(detectCapacity(), nodes);
+    this.nodeCapacity = {
+      memoryMb: options.nodeMemoryMb ?? node.memory ?? share.memoryMb,
+      vcores: options.nodeVcores ?? node.vcores ?? share.vcores,
+    };
+    this.manager = this.supervise('resourcemanager', 'resourcemanager', () =>
+      Object.fromEntries(Object.entries(this.ports).map(([name, port]) => [`${name}-port`, port])),
+    );
+    this.nodes = Array.from({ length: nodes }, (_, index) =>
+      this.supervise('nodemanager', `node-${index + 1}`, () => ({
+        port: options.ports === 'auto' ? 0 : nodePort(node.port, index),
+        rack: racks > 1 ? `/rack-${(index % racks) + 1}` : undefined,
+        memory: this.nodeCapacity.memoryMb,
+        vcores: this.nodeCapacity.vcores,
+      })),
+    );
+    this.failed = new Promise((fail) => {
+      void this.manager.ended.then((failure) => failure && fail(failure));
+      void Promise.all(this.nodes.map(({ ended }) => ended)).then(([failure]) => {
+        if (failure) fail(failure);
+      });
+    });
+  }
+
+  get clientFile(): string {
+    return this.folder.clientFile;
+  }
+
+  get address(): string {
+    return `${LOOPBACK}:${this.ports.client}`;
+  }
+
+  async whenReady(): Promise<void> {
+    const { signal } = this.options;
+    const ready = Promise.all([this.manager, ...this.nodes].map((daemon) => daemon.ready));
+    if (signal?.aborted) ready.catch(() => undefined);
+    else await Promise.race([ready, ...(signal ? [once(signal, 'abort')] : [])]);
+    if (signal?.aborted) throw cancelled();
+    if (this.options.ports === 'auto') await this.folder.rememberPorts(this.ports);
+    const keptAs = await this.folder.publishClientFile();
+    if (keptAs) this.say(`The client file that was in ${this.folder.path} is now ${keptAs}.`);
+    if (this.nodes.length === 1) return;
+    for (const node of this.nodes) {
+      void node.ended.then((failure) => failure && this.say(failure.message));
+    }
+  }
+
+  stop(): Promise<void> {
+    return (this.stopped ??= this.stopDaemons());
+  }
+
+  /** Nodes go first, so that the ResourceManager hears what became of their containers. */
+  private async stopDaemons(): Promise<void> {
+    for (const daemon of [this.manager, ...this.nodes]) daemon.thaw();
+    await Promise.all(this.nodes.map((node) => node.stop()));
+    await this.manager.stop();
+    await this.listProcesses();
+    await this.folder.close();
+  }
+
+  private supervise(role: Ready['role'], name: string, own: () => Flags): SupervisedDaemon {
+    const { configFile, lifeline } = this.options;
+    const common = {
+      dir: this.folder.dataDir(name),
+      listen: LOOPBACK,
+      advertise: LOOPBACK,
+      config: configFile === undefined ? undefined : resolve(configFile),
+    };
+    return new SupervisedDaemon({
+      role,
+      name,
+      logFile: this.folder.logFile(name),
+      lifeline,
+      flags: () => formatFlags({ ...common, ...own() }),
+      onSpawn: () => void this.listProcesses(),
+      onReady: (ready) => this.onReady(ready),
+      say: (message) => this.say(message),
+    });
+  }
+
+  private onReady(ready: Ready): Promise<void> {
+    if (ready.role === 'resourcemanager') {
+      // Clients and containers know these ports now, so a restart must take the same ones.
+      this.ports = ready.ports;
+      for (const node of this.nodes) node.join(ready.joinToken);
+    }
+    return this.listProcesses();
+  }
+
+  private async listProcesses(): Promise<void> {
+    const entries = [this.manager, ...this.nodes].flatMap(({ spec, pid, nodeId }) =>
+      pid === undefined ? [] : [{ role: spec.role, name: spec.name, pid, nodeId }],
+    );
+    await this.folder.listProcesses(entries).catch((error: unknown) => this.say(messageOf(error)));
+  }
+
+  private say(message: string): void {
+    this.options.say?.(message);
+  }
+}
+
+/** Resolves once every node has registered. A start that fails leaves no process behind. */
+export async function startLocalCluster(options: LocalClusterOptions): Promise<LocalCluster> {
+  // The daemons read their settings themselves; reading them here too reports a mistake only once.
+  const warn = (message: string): void => options.say?.(`Warning: ${message}`);
+  const layers = await readLayers(options.configFile, warn);
+  const common = { flags: { listen: LOOPBACK, advertise: LOOPBACK }, variables: process.env };
+  const manager = resourceManagerSettings(
+    resolveSettings(RESOURCE_MANAGER, { ...common, file: layers.get(RESOURCE_MANAGER.name) }, warn),
+  );
+  const node = resolveSettings(
+    NODE_MANAGER,
+    { ...common, file: layers.get(NODE_MANAGER.name) },
+    warn,
+  );
+
+  const folder = await ClusterFolder.open(resolve(options.dir));
+  const ports =
+    options.ports === 'auto' ? await reusablePorts(await folder.rememberedPorts()) : manager.ports;
+  const cluster = new RunningCluster(options, folder, ports, node);
+  try {
+    await cluster.whenReady();
+    return cluster;
+  } catch (error) {
+    await cluster.stop();
+    throw error;
+  }
+}
