@@ -14,3 +14,5 @@ export {
   type TaskOutput,
   type TaskResult,
 } from './journal-format';
+export { readJob, type ReadJobOptions, readTaskOutput } from './read';
+export { JOB_APPLICATION_TYPE, submitCommandJob } from './submit';

@@ -1,0 +1,38 @@
+/** What travels with a job to its driver and executors. All three are one release, so it may change. */
+import type { LocalResource } from '../../../lib/protocol/launch-context';
+import type { Resource } from '../../../lib/resources';
+import type { IndexRange } from './command-job';
+
+/** The names of things in the containers' work folders. */
+export const PROGRAM_FILE = 'appmaster.cjs';
+export const PLAN_FILE = 'plan.json';
+export const LINES_FILE = 'lines';
+export const SHIPPED_FOLDER = 'files';
+
+/** How to run each task of a stage. */
+export interface CommandPlan {
+  readonly command: readonly string[];
+  readonly environment: Readonly<Record<string, string>>;
+  readonly workingDirectory?: string | undefined;
+  readonly resource: Resource;
+  /** 0 means never. */
+  readonly timeoutMs: number;
+  readonly killGraceMs: number;
+}
+
+export interface JobPlan {
+  /** The one file that runs as the driver and as each executor. */
+  readonly program: LocalResource;
+  readonly task: CommandPlan;
+  readonly tasks: IndexRange | { readonly kind: 'lines'; readonly count: number };
+  readonly files: readonly LocalResource[];
+  readonly retries: number;
+  readonly maxExecutors: number;
+}
+
+/** What an executor finds in its launch context's `tokens`, as JSON. */
+export interface ExecutorCredentials {
+  readonly driverAddress: string;
+  readonly executorToken: string;
+  readonly fileToken: string;
+}

@@ -1,0 +1,94 @@
+import { basename } from 'node:path';
+import { type CallOptions, type HeddleClient, nodeCommand } from '../../../client';
+import { LIMITS } from '../../../lib/limits';
+import { distPath } from '../../../lib/package';
+import { DEFAULT_KILL_GRACE_MS, type LocalResource } from '../../../lib/protocol/launch-context';
+import type { Resource } from '../../../lib/resources';
+import { checkCommandJob, type CommandJob, JOB_LIMITS } from './command-job';
+import { checkFit } from './fit';
+import { type JobPlan, LINES_FILE, PLAN_FILE, PROGRAM_FILE } from './plan';
+
+/** The `applicationType` of the applications whose journals `readJob` understands. */
+export const JOB_APPLICATION_TYPE = 'heddle-job';
+
+const DRIVER_BASE_MB = 192;
+
+/** The driver holds the lines and a four-byte offset for each. It mostly waits, so has no vcore. */
+function driverSize(lines: readonly string[], linesBytes: number): Resource {
+  const linesMb = Math.floor((linesBytes + 4 * lines.length) / 1024 ** 2);
+  return { memoryMb: DRIVER_BASE_MB + linesMb, vcores: 0 };
+}
+
+function planOf(job: CommandJob, program: LocalResource): JobPlan {
+  const { tasks } = job;
+  return {
+    program,
+    task: {
+      command: job.command,
+      environment: job.environment ?? {},
+      workingDirectory: job.workingDirectory,
+      resource: job.resource,
+      timeoutMs: job.taskTimeoutMs ?? 0,
+      killGraceMs: job.killGraceMs ?? DEFAULT_KILL_GRACE_MS,
+    },
+    tasks: tasks.kind === 'range' ? tasks : { kind: 'lines', count: tasks.lines.length },
+    files: job.files ?? [],
+    retries: job.retries ?? 0,
+    maxExecutors: job.maxExecutors ?? JOB_LIMITS.executors,
+  };
+}
+
+function defaultName(job: CommandJob): string {
+  const program = basename(job.command[0] ?? '').replace(/\p{Cc}/gu, ' ');
+  return program.slice(0, LIMITS.nameLength / 4).toWellFormed();
+}
+
+/**
+ * Uploads the job with the program that drives it, so that the submitter, the driver and the
+ * executors are always one release. Returns the application's id once it is stored.
+ */
+export async function submitCommandJob(
+  client: HeddleClient,
+  job: CommandJob,
+  { signal }: CallOptions = {},
+): Promise<string> {
+  checkCommandJob(job);
+  const lines = job.tasks.kind === 'lines' ? job.tasks.lines : [];
+  const text = Buffer.from(`${lines.join('\n')}\n`);
+  const driver = driverSize(lines, text.length);
+  const [{ minimumCapability: minimum }, nodes] = await Promise.all([
+    client.newApplication({ signal }),
+    client.listNodes({ signal }),
+  ]);
+  // A node that is away may return, as all do just after the ResourceManager has restarted.
+  const capacities = nodes.map(({ capacity }) => capacity);
+  checkFit({ task: job.resource, driver, minimum }, capacities);
+
+  const upload = async (name: string, content: string | Buffer): Promise<LocalResource> => ({
+    name,
+    url: await client.files.uploadBytes(content, { signal }),
+  });
+  const program = await client.files.upload(distPath('appmaster.js'), {
+    name: PROGRAM_FILE,
+    signal,
+  });
+  const [plan, ...inputs] = await Promise.all([
+    upload(PLAN_FILE, JSON.stringify(planOf(job, program))),
+    ...(job.tasks.kind === 'lines' ? [upload(LINES_FILE, text)] : []),
+  ]);
+  return client.submit(
+    {
+      name: job.name ?? defaultName(job),
+      queue: job.queue,
+      priority: job.priority,
+      lifetimeMs: job.lifetimeMs,
+      applicationType: JOB_APPLICATION_TYPE,
+      resource: driver,
+      amContainerSpec: {
+        command: nodeCommand(PROGRAM_FILE, 'driver', plan.url),
+        localResources: [program, plan, ...inputs],
+      },
+    },
+    { signal },
+  );
+}
