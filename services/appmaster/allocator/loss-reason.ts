@@ -1,0 +1,42 @@
+import { ExitStatus } from '../../../lib/exit-status';
+
+/** Why an executor is gone. */
+export interface LossReason {
+  /** False when the cluster or the driver ended it, so that the task it ran is not to blame. */
+  readonly exitCausedByApp: boolean;
+  /** Whether it counts towards the job's limit of executor failures. */
+  readonly countsAsFailure: boolean;
+  /** Completes "The executor …". */
+  readonly message: string;
+}
+
+const NOT_THE_APPLICATIONS_FAULT: readonly number[] = [
+  ExitStatus.SUCCESS,
+  ExitStatus.ABORTED,
+  ExitStatus.DISKS_FAILED,
+  ExitStatus.PREEMPTED,
+  ExitStatus.KILLED_BY_APPMASTER,
+  ExitStatus.KILLED_BY_RESOURCEMANAGER,
+  ExitStatus.KILLED_AFTER_APP_COMPLETION,
+];
+
+/** The task's fault, and no sign of a bad node or a broken executor. */
+const OUT_OF_MEMORY: readonly number[] = [
+  ExitStatus.KILLED_EXCEEDED_VMEM,
+  ExitStatus.KILLED_EXCEEDED_PMEM,
+];
+
+export function classifyExit(exitStatus: number, diagnostics: string): LossReason {
+  const exitCausedByApp = !NOT_THE_APPLICATIONS_FAULT.includes(exitStatus);
+  const detail = diagnostics.trim().replace(/\.$/, '');
+  return {
+    exitCausedByApp,
+    countsAsFailure: exitCausedByApp && !OUT_OF_MEMORY.includes(exitStatus),
+    message: `ended with status ${exitStatus}${detail && ` (${detail})`}`,
+  };
+}
+
+/** A task can freeze its executor, so it is suspected. A node can vanish, so nothing is counted. */
+export function unexplainedLoss(symptom: string): LossReason {
+  return { exitCausedByApp: true, countsAsFailure: false, message: symptom };
+}

@@ -1,0 +1,156 @@
+/** Joins the scheduler to the allocator: the work sets the target, and losses reach the tasks. */
+import type { CompletedContainer, Container } from '../../../../lib/protocol/containers';
+import { type Timer, Timers } from '../../../../lib/timers';
+import { Allocator, type AllocatorEffects, type Executor } from '../../allocator/allocator';
+import type { TaskResult } from '../../job/journal-format';
+import type { ExecutorUpdate } from '../../tasks';
+import { type SchedulerEffects, type StageSettings, TaskScheduler } from './task-scheduler';
+import type { Verdict } from './task-set';
+
+/** Results come by the thousand, and each change of the target is a call to the RM. */
+const RETARGET_DELAY_MS = 100;
+
+export interface DriverEffects
+  extends
+    Omit<AllocatorEffects, 'executorExited' | 'fail'>,
+    Omit<SchedulerEffects, 'executorIdle' | 'executorSilent'> {
+  /** End its stream, if it has one. */
+  dismiss(executorId: number): void;
+}
+
+export interface DriverSettings extends StageSettings {
+  readonly maxExecutors: number;
+}
+
+export type DriverEvent =
+  | { readonly kind: 'start' | 'tick' }
+  | {
+      readonly kind: 'allocation';
+      readonly granted: readonly Container[];
+      readonly completed: readonly CompletedContainer[];
+    }
+  | { readonly kind: 'launched'; readonly executor: Executor }
+  | { readonly kind: 'launchFailed'; readonly executor: Executor; readonly why: string }
+  /** An executor that is not wanted is dismissed. */
+  | { readonly kind: 'connected' | 'disconnected'; readonly executorId: number }
+  | { readonly kind: 'update'; readonly executorId: number; readonly update: ExecutorUpdate }
+  | { readonly kind: 'journal'; readonly isLagging: boolean }
+  | { readonly kind: 'abort'; readonly why: string };
+
+export class DriverCore {
+  private readonly timers = new Timers();
+  private readonly allocator: Allocator;
+  private readonly scheduler: TaskScheduler;
+  private retargetTimer: Timer | undefined;
+  private finished = false;
+  private nowMs = 0;
+
+  constructor(
+    private readonly settings: DriverSettings,
+    private readonly effects: DriverEffects,
+  ) {
+    const allocatorEffects: AllocatorEffects = {
+      ...effects,
+      executorExited: (executorId, reason) => {
+        effects.dismiss(executorId);
+        return this.scheduler.executorExited(executorId, reason);
+      },
+      fail: (diagnostics) => this.finish({ succeeded: false, diagnostics }),
+    };
+    const schedulerEffects: SchedulerEffects = {
+      ...effects,
+      executorIdle: (executorId) => {
+        this.retarget();
+        effects.dismiss(executorId);
+        this.allocator.killExecutor(executorId);
+      },
+      executorSilent: (executorId) => this.lose(executorId, 'went silent'),
+      finish: (verdict) => this.finish(verdict),
+    };
+    this.allocator = new Allocator(allocatorEffects, this.timers);
+    this.scheduler = new TaskScheduler(settings, schedulerEffects, this.timers);
+  }
+
+  get progress(): number {
+    return this.scheduler.progress;
+  }
+
+  /** When to send the next `tick`. */
+  get nextDeadlineMs(): number | undefined {
+    return this.finished ? undefined : this.timers.nextDeadlineMs;
+  }
+
+  /** Before `start`: a result that an earlier attempt committed. */
+  restore(result: TaskResult): void {
+    this.scheduler.restore(result);
+  }
+
+  /** No effect may call this before it returns. */
+  handle(event: DriverEvent, nowMs: number): void {
+    if (this.finished) return;
+    this.nowMs = nowMs;
+    this.apply(event);
+    this.allocator.updateResourceRequests();
+  }
+
+  private apply(event: DriverEvent): void {
+    const { allocator, scheduler, nowMs } = this;
+    switch (event.kind) {
+      case 'start':
+        scheduler.start();
+        return this.retarget();
+      case 'tick':
+        return this.timers.fire(nowMs);
+      case 'allocation':
+        if (event.granted.length + event.completed.length > 0) this.retarget();
+        allocator.handleAllocatedContainers(event.granted);
+        allocator.processCompletedContainers(event.completed);
+        if (event.completed.length > 0) this.retarget();
+        return;
+      case 'launched':
+        return allocator.launchSucceeded(event.executor);
+      case 'launchFailed':
+        return allocator.launchFailed(event.executor, event.why, nowMs);
+      case 'connected':
+        return this.connect(event.executorId);
+      case 'disconnected':
+        return this.lose(event.executorId, 'lost its connection to the driver');
+      case 'update':
+        scheduler.executorUpdated(event.executorId, event.update, nowMs);
+        this.retargetTimer ??= this.timers.at(nowMs + RETARGET_DELAY_MS, () => this.retarget());
+        return;
+      case 'journal':
+        return scheduler.setPaused(event.isLagging);
+      case 'abort':
+        return this.finish({ succeeded: false, diagnostics: event.why });
+    }
+  }
+
+  private connect(executorId: number): void {
+    const executor = this.allocator.liveExecutor(executorId);
+    if (!executor) return this.effects.dismiss(executorId);
+    this.effects.log(`Executor ${executorId} has connected.`);
+    this.scheduler.executorConnected(executor, this.nowMs);
+  }
+
+  private lose(executorId: number, symptom: string): void {
+    this.retarget();
+    this.effects.dismiss(executorId);
+    this.scheduler.executorDisconnected(executorId);
+    this.allocator.executorDisconnected(executorId, symptom, this.nowMs);
+  }
+
+  private retarget(): void {
+    this.retargetTimer?.cancel();
+    this.retargetTimer = undefined;
+    const target = Math.min(this.scheduler.unfinished, this.settings.maxExecutors);
+    this.allocator.requestTotalExecutors(target);
+  }
+
+  private finish(verdict: Verdict): void {
+    if (this.finished) return;
+    this.finished = true;
+    this.allocator.stop();
+    this.effects.finish(verdict);
+  }
+}

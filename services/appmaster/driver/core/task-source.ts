@@ -1,0 +1,37 @@
+import { countTasks, type IndexRange } from '../../job/command-job';
+import type { Task } from '../../tasks';
+
+/** A stage's tasks, each made only when it is needed. */
+export interface TaskSource {
+  readonly count: number;
+  taskAt(position: number): Task;
+}
+
+export function rangeSource(range: IndexRange): TaskSource {
+  return {
+    count: countTasks(range),
+    taskAt(position) {
+      const index = range.first + position * (range.step ?? 1);
+      return { position, index, input: String(index) };
+    },
+  };
+}
+
+const NEWLINE = 0x0a;
+
+/** `text` is `count` lines of UTF-8, each ended by a newline. */
+export function lineSource(text: Buffer, count: number): TaskSource {
+  const starts = new Uint32Array(count + 1);
+  for (let line = 0, start = 0; line < count; line++) {
+    start = text.indexOf(NEWLINE, start) + 1;
+    starts[line + 1] = start;
+  }
+  return {
+    count,
+    taskAt: (position) => ({
+      position,
+      index: position + 1,
+      input: text.toString('utf8', starts[position], (starts[position + 1] ?? 0) - 1),
+    }),
+  };
+}

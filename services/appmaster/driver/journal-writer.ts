@@ -1,0 +1,58 @@
+import { encodeEntry, type JournalEntry } from '../job/journal-format';
+
+/** With this much not yet durable, the driver stops handing out tasks until half of it is. */
+export const BACKLOG_LIMIT_BYTES = 8 * 1024 * 1024;
+/** Well within the limit of one append, whatever the size of the entry that crosses it. */
+const GROUP_BYTES = 1024 * 1024;
+
+export interface WriterEvents {
+  lagging(isLagging: boolean): void;
+  /** Nothing more is written after this. */
+  failed(error: unknown): void;
+}
+
+/** Appends entries in order. Those that come during one append share the next. */
+export class JournalWriter {
+  private readonly queue: Uint8Array[] = [];
+  private backlogBytes = 0;
+  private isLagging = false;
+  private draining: Promise<void> | undefined;
+
+  constructor(
+    private readonly append: (entries: readonly Uint8Array[]) => Promise<void>,
+    private readonly events: WriterEvents,
+  ) {}
+
+  write(entry: JournalEntry): void {
+    const bytes = encodeEntry(entry);
+    this.queue.push(bytes);
+    this.backlogBytes += bytes.length;
+    if (this.backlogBytes >= BACKLOG_LIMIT_BYTES) this.setLagging(true);
+    if (this.draining) return;
+    // Starting a turn later lets the results of one message go together.
+    this.draining = Promise.resolve().then(() => this.drain());
+    this.draining.catch((error: unknown) => this.events.failed(error));
+  }
+
+  /** Resolves once everything written so far is durable. */
+  async flush(): Promise<void> {
+    await this.draining;
+  }
+
+  private async drain(): Promise<void> {
+    while (this.queue.length > 0) {
+      let groupBytes = 0;
+      const last = this.queue.findIndex(({ length }) => (groupBytes += length) >= GROUP_BYTES);
+      await this.append(this.queue.splice(0, last < 0 ? this.queue.length : last + 1));
+      this.backlogBytes -= groupBytes;
+      if (this.backlogBytes <= BACKLOG_LIMIT_BYTES / 2) this.setLagging(false);
+    }
+    this.draining = undefined;
+  }
+
+  private setLagging(isLagging: boolean): void {
+    if (isLagging === this.isLagging) return;
+    this.isLagging = isLagging;
+    this.events.lagging(isLagging);
+  }
+}

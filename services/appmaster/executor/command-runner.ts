@@ -1,0 +1,177 @@
+/** Runs command tasks, one at a time. */
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Alarm, cancelled, sleep } from '../../../lib/async';
+import { HeddleError, quote } from '../../../lib/errors';
+import { ExitStatus } from '../../../lib/exit-status';
+import { formatDuration } from '../../../lib/units';
+import { NO_OUTPUT, type TaskOutput } from '../job/journal-format';
+import { type CommandPlan, SHIPPED_FOLDER } from '../job/plan';
+import type { Task, TaskReport } from '../tasks';
+import { findProgram, isUsable } from './find-program';
+import { CANNOT_EXECUTE, Launcher, NOT_FOUND } from './launcher';
+import type { CapturedOutput } from './output-capture';
+import { OutputPipe } from './output-pipe';
+import { stopTaskProcesses } from './process-tree';
+import { ScratchFolder } from './scratch-folder';
+
+const PLACEHOLDER = '{}';
+const SECRET_VARIABLES = ['HEDDLE_CREDENTIALS_FILE', 'HEDDLE_TOKEN_FILE'];
+/** The statuses for SIGKILL and SIGTERM. */
+const KILLED = [137, 143];
+/** A killed task may be the first victim of its container's end, which must not count against it. */
+const KILLED_REPORT_DELAY_MS = 200;
+
+export interface RunnerSettings {
+  readonly plan: CommandPlan;
+  readonly workFolder: string;
+  /** The container's. */
+  readonly environment: NodeJS.ProcessEnv;
+  /** Stores a file, and returns its URL. */
+  readonly upload: (path: string) => Promise<string>;
+}
+
+interface Ending {
+  readonly exitStatus: number;
+  readonly diagnostics: string;
+}
+
+function taskEnvironment(settings: RunnerSettings, scratchPath: string): NodeJS.ProcessEnv {
+  const { environment, plan } = settings;
+  const inherited = Object.entries(environment).filter(([key]) => !SECRET_VARIABLES.includes(key));
+  return {
+    ...Object.fromEntries(inherited),
+    HEDDLE_WORK_DIR: scratchPath,
+    HEDDLE_MEMORY_MB: String(plan.resource.memoryMb),
+    ...plan.environment,
+  };
+}
+
+export class CommandRunner {
+  private readonly plan: CommandPlan;
+  private readonly scratch: ScratchFolder;
+  private readonly folder: string;
+  private readonly searchPath: string;
+  private readonly launcher: Launcher;
+  private readonly stdout: OutputPipe;
+  private readonly stderr: OutputPipe;
+  private stopped = false;
+
+  constructor(private readonly settings: RunnerSettings) {
+    const { plan, workFolder } = settings;
+    this.plan = plan;
+    this.scratch = new ScratchFolder(join(workFolder, 'task'), join(workFolder, SHIPPED_FOLDER));
+    this.folder = plan.workingDirectory ?? this.scratch.path;
+    const environment = taskEnvironment(settings, this.scratch.path);
+    this.searchPath = environment.PATH ?? '/usr/bin:/bin';
+    this.launcher = new Launcher(environment);
+    this.stdout = new OutputPipe(join(workFolder, 'task-stdout'));
+    this.stderr = new OutputPipe(join(workFolder, 'task-stderr'));
+  }
+
+  /** Rejects when no more tasks can be run. */
+  get failed(): Promise<never> {
+    return this.launcher.failed;
+  }
+
+  /** Throws CANNOT_START when every other task would fail the same way. */
+  async run(task: Task): Promise<TaskReport> {
+    const startedAtMs = performance.now();
+    await Promise.all([this.scratch.reset(), this.stdout.open(), this.stderr.open()]);
+    if (this.stopped) throw cancelled();
+    let ending = await this.execute(task);
+    if ([NOT_FOUND, CANNOT_EXECUTE].includes(ending.exitStatus)) await this.checkStartable();
+    if (KILLED.includes(ending.exitStatus)) await sleep(KILLED_REPORT_DELAY_MS);
+    const captured = await Promise.all([this.stdout.collect(), this.stderr.collect()]);
+    const [stdout, stderr] = await Promise.all([this.store(captured[0]), this.store(captured[1])]);
+    for (const output of captured) {
+      if (output.kind !== 'lost') continue;
+      const diagnostics = `lost its output, which could not be kept: ${output.why}`;
+      ending = { exitStatus: ExitStatus.KILLED_FOR_EXCESS_LOGS, diagnostics };
+    }
+    const durationMs = performance.now() - startedAtMs;
+    return { position: task.position, ...ending, durationMs, stdout, stderr };
+  }
+
+  /** Ends whatever tasks have running. */
+  stop(): Promise<void> {
+    this.stopped = true;
+    return this.stopProcesses();
+  }
+
+  private stopProcesses(): Promise<void> {
+    return stopTaskProcesses(this.launcher.pid, this.plan.killGraceMs, () => !this.launcher.isBusy);
+  }
+
+  private async execute({ index, input }: Task): Promise<Ending> {
+    const command = this.plan.command.map((part) => part.split(PLACEHOLDER).join(input));
+    if (command[0]?.startsWith('-')) {
+      const search = findProgram(command[0], this.folder, this.searchPath);
+      if (!search.found) return { exitStatus: NOT_FOUND, diagnostics: '' };
+      command[0] = search.path;
+    }
+    const exit = this.launcher.run({
+      command,
+      variables: { HEDDLE_TASK_INDEX: String(index), HEDDLE_TASK_INPUT: input },
+      folder: this.folder,
+      stdoutPath: this.stdout.path,
+      stderrPath: this.stderr.path,
+    });
+    return this.plan.timeoutMs === 0
+      ? { exitStatus: await exit, diagnostics: '' }
+      : this.withTimeout(exit);
+  }
+
+  private async withTimeout(exit: Promise<number>): Promise<Ending> {
+    const { timeoutMs } = this.plan;
+    const deadlineMs = performance.now() + timeoutMs;
+    const exitStatus = await new Promise<number | undefined>((resolve) => {
+      const alarm = new Alarm(() => {
+        if (performance.now() >= deadlineMs) resolve(undefined);
+        else alarm.set(deadlineMs, performance.now());
+      });
+      alarm.set(deadlineMs, performance.now());
+      void exit.then((status) => {
+        alarm.stop();
+        resolve(status);
+      });
+    });
+    if (exitStatus !== undefined) return { exitStatus, diagnostics: '' };
+    await this.stopProcesses();
+    return {
+      exitStatus: ExitStatus.KILLED_FOR_TIMEOUT,
+      diagnostics: `timed out after ${formatDuration(timeoutMs)}`,
+    };
+  }
+
+  /** Tells a program that could not start from one that chose the same exit code. */
+  private async checkStartable(): Promise<void> {
+    // The task may have removed its own program, or its folder.
+    await this.scratch.reset();
+    const node = this.settings.environment.NM_HOST ?? 'this node';
+    if (!isUsable(this.folder, 'folder')) {
+      throw new HeddleError(
+        'CANNOT_START',
+        `The working folder ${quote(this.folder)} does not exist on ${node}, or may not be ` +
+          'entered. It must be on storage that every node sees.',
+      );
+    }
+    const [program = ''] = this.plan.command;
+    if (program.includes(PLACEHOLDER)) return;
+    const search = findProgram(program, this.folder, this.searchPath);
+    if (search.found) return;
+    throw new HeddleError(
+      'CANNOT_START',
+      `The program ${quote(program)} ${search.problem} on ${node}. ` +
+        'Install it on every node, or ship it with --file and run it as ./NAME.',
+    );
+  }
+
+  private async store(output: CapturedOutput): Promise<TaskOutput> {
+    if (output.kind === 'lost') return NO_OUTPUT;
+    if (output.kind === 'inline') return output;
+    const url = await this.settings.upload(output.path);
+    await rm(output.path);
+    return { kind: 'file', url, size: output.size };
+  }
+}

@@ -1,0 +1,48 @@
+/** An executor: it runs what its driver sends, and lives no longer than its stream to the driver. */
+import { readFileSync, rmSync } from 'node:fs';
+import { ContainerFiles } from '../../../client';
+import { messageOf } from '../../../lib/errors';
+import { log, readPlan, requireVariable } from '../container';
+import type { ExecutorCredentials } from '../job/plan';
+import { connectToDriver } from '../rpc/executor-service';
+import { CommandRunner } from './command-runner';
+import { TaskQueue } from './task-queue';
+
+/** Tasks run as the same user, so the file is removed before any of them starts. */
+function takeCredentials(): ExecutorCredentials {
+  const path = requireVariable('HEDDLE_CREDENTIALS_FILE');
+  const credentials = JSON.parse(readFileSync(path, 'utf8')) as ExecutorCredentials;
+  rmSync(path);
+  return credentials;
+}
+
+/** Returns the exit code. */
+export async function runExecutor(): Promise<number> {
+  const { driverAddress, executorToken, fileToken } = takeCredentials();
+  const driver = connectToDriver(driverAddress, executorToken);
+  let files: ContainerFiles | undefined;
+  const runner = new CommandRunner({
+    plan: readPlan().task,
+    workFolder: requireVariable('HEDDLE_WORK_DIR'),
+    environment: process.env,
+    upload: async (path) => (await (files ??= ContainerFiles.connect(fileToken)).upload(path)).url,
+  });
+  const queue = new TaskQueue((task) => runner.run(task), driver.send);
+  const receive = async (): Promise<void> => {
+    for await (const { tasks } of driver.batches) queue.add(tasks);
+  };
+  const ending = new AbortController();
+  try {
+    await Promise.race([receive(), queue.work(ending.signal), runner.failed]);
+    log('The driver has no more work for this executor.');
+    return 0;
+  } catch (error) {
+    log(`This executor cannot go on: ${messageOf(error)}`);
+    return 1;
+  } finally {
+    ending.abort();
+    driver.close();
+    // The NodeManager would do this too, but it may be the very thing that has died.
+    await runner.stop();
+  }
+}

@@ -1,0 +1,91 @@
+/**
+ * A named pipe that carries one stream of one task after another. A plain file would not do: a
+ * script's `> /dev/stderr` opens the stream anew, which empties a file.
+ */
+import { execFile } from 'node:child_process';
+import { closeSync, constants, openSync, readSync, rmSync } from 'node:fs';
+import { Socket, type SocketConstructorOpts } from 'node:net';
+import { promisify } from 'node:util';
+import { sleep } from '../../../lib/async';
+import { errorCode } from '../../../lib/errors';
+import { type CapturedOutput, OutputCapture } from './output-capture';
+
+/** How long a task's background processes, such as a `tee`, may go on writing after it has ended. */
+const LINGER_MS = 500;
+const LINGER_POLL_MS = 5;
+const READ_BYTES = 64 * 1024;
+
+export class OutputPipe {
+  private readonly buffer = Buffer.allocUnsafe(READ_BYTES);
+  private capture: OutputCapture;
+  private ends: { readonly reader: number; writer: number; readonly socket: Socket } | undefined;
+
+  constructor(readonly path: string) {
+    this.capture = new OutputCapture(`${path}.spill`);
+  }
+
+  /** Call before each task. */
+  async open(): Promise<void> {
+    if (this.ends) return;
+    const searchPath = `/usr/bin:/bin:${process.env.PATH ?? ''}`;
+    await promisify(execFile)('mkfifo', ['-m', '600', this.path], { env: { PATH: searchPath } });
+    const reader = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
+    // With `onread` the socket holds nothing back, so its reads and `drain`'s stay in order.
+    const onread = {
+      buffer: this.buffer,
+      callback: (size: number): boolean => {
+        this.capture.add(this.buffer.subarray(0, size));
+        return true;
+      },
+    };
+    const writer = this.openWriter();
+    const options = { fd: reader, readable: true, writable: false, onread };
+    this.ends = { reader, writer, socket: new Socket(options as SocketConstructorOpts).resume() };
+  }
+
+  /** Call once the task has ended. A spilled file is good until the next task starts. */
+  async collect(): Promise<CapturedOutput> {
+    const giveUpAtMs = performance.now() + LINGER_MS;
+    while (!this.drain(giveUpAtMs)) {
+      // What is still writing must not write into the next task's output.
+      if (performance.now() >= giveUpAtMs) this.close();
+      else await sleep(LINGER_POLL_MS);
+    }
+    const captured = this.capture.finish();
+    this.capture = new OutputCapture(`${this.path}.spill`);
+    return captured;
+  }
+
+  private close(): void {
+    if (!this.ends) return;
+    closeSync(this.ends.writer);
+    this.ends.socket.destroy();
+    this.ends = undefined;
+    rmSync(this.path, { force: true });
+  }
+
+  /** Held open whenever the event loop runs: the socket would close on seeing the stream end. */
+  private openWriter(): number {
+    return openSync(this.path, constants.O_WRONLY | constants.O_NONBLOCK);
+  }
+
+  /** Reads what is there, and says whether every writer has gone. */
+  private drain(giveUpAtMs: number): boolean {
+    const { ends } = this;
+    if (!ends) return true;
+    closeSync(ends.writer);
+    try {
+      for (;;) {
+        const size = readSync(ends.reader, this.buffer);
+        if (size === 0) return true;
+        this.capture.add(this.buffer.subarray(0, size));
+        if (size === READ_BYTES && performance.now() >= giveUpAtMs) return false;
+      }
+    } catch (error) {
+      if (errorCode(error) === 'EAGAIN') return false;
+      throw error;
+    } finally {
+      ends.writer = this.openWriter();
+    }
+  }
+}

@@ -1,0 +1,19 @@
+/** The built-in ApplicationMaster: `appmaster.js driver PLAN_URL`, or `appmaster.js executor`. */
+import { HeddleError } from '../../lib/errors';
+import { log } from './container';
+
+async function run([role, planUrl]: readonly string[]): Promise<number> {
+  if (role === 'executor') return (await import('./executor/executor')).runExecutor();
+  if (role === 'driver' && planUrl) return (await import('./driver/start')).runDriver(planUrl);
+  log('This program runs only in a container: start it with "heddle run".');
+  return 2;
+}
+
+run(process.argv.slice(2)).then(
+  (exitCode) => process.exit(exitCode),
+  (error: unknown) => {
+    if (error instanceof HeddleError) log(error.message);
+    else console.error(error);
+    process.exit(1);
+  },
+);

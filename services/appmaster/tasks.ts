@@ -1,0 +1,28 @@
+/** What a driver and its executors say to each other; executor.proto has the rules. */
+import type { TaskOutput } from './job/journal-format';
+
+export const EXECUTOR_HEARTBEAT_MS = 2000;
+
+export interface Task {
+  /** Its place in the stage, from 0. */
+  readonly position: number;
+  readonly index: number;
+  readonly input: string;
+}
+
+/** How one try of a task ended. */
+export interface TaskReport {
+  readonly position: number;
+  readonly exitStatus: number;
+  readonly diagnostics: string;
+  readonly durationMs: number;
+  readonly stdout: TaskOutput;
+  readonly stderr: TaskOutput;
+}
+
+export interface ExecutorUpdate {
+  readonly finished: readonly TaskReport[];
+  readonly returned: readonly number[];
+  /** Empty unless no task of the job can run on this executor's node. */
+  readonly fatal: string;
+}
