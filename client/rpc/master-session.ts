@@ -68,9 +68,8 @@ export class MasterSession {
     try {
       void this.watch();
       for (;;) {
-        if (!this.state.hasUnsent) {
-          await this.doorbell.wait({ timeoutMs: this.heartbeatIntervalMs, signal });
-        }
+        if (this.state.hasUnsent) this.doorbell.ring();
+        await this.doorbell.wait({ timeoutMs: this.heartbeatIntervalMs, signal });
         if (signal.aborted) throw cancelled();
         await this.allocate(this.state.nextRequest(), listener);
       }

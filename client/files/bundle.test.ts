@@ -1,0 +1,39 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { bundleModule } from './bundle';
+
+const root = mkdtempSync(join(tmpdir(), 'heddle-bundle-'));
+afterAll(() => rmSync(root, { recursive: true }));
+
+function write(name: string, text: string | Uint8Array) {
+  writeFileSync(join(root, name), text);
+  return join(root, name);
+}
+
+test('a TypeScript program runs without its imports, and without Heddle installed', async () => {
+  mkdirSync(join(root, 'source'));
+  write('source/old.cjs', "exports.here = require('path').basename(__filename);");
+  const program = write(
+    'source/main.ts',
+    `\ufeffimport { ExitStatus } from 'heddle';\r
+     import { here } from './old.cjs';\r
+     const __dirname: string = await Promise.resolve('mine');\r
+     console.log(ExitStatus.ABORTED, here, __dirname);`,
+  );
+  const bundle = write('bundle.mjs', await bundleModule(program));
+  rmSync(join(root, 'source'), { recursive: true });
+  const output = execFileSync(process.execPath, [bundle], { encoding: 'utf8', env: {} });
+  expect(output).toBe('-100 bundle.mjs mine\n');
+});
+
+test.each([
+  ['\nconst = 1;', /bad\.mjs, line 2: /],
+  ["import './missing.mjs';", /line 1: .*missing\.mjs/],
+])('%j is a BAD_FILE that names the line', async (source, message) => {
+  await expect(bundleModule(write('bad.mjs', source))).rejects.toMatchObject({
+    reason: 'BAD_FILE',
+    message: expect.stringMatching(message),
+  });
+});
