@@ -1,0 +1,83 @@
+import { ANY_LOCATION, isRack } from '../../../lib/protocol/allocate';
+import type { Locality } from '../../../lib/protocol/containers';
+import { NO_RESOURCE, type Resource } from '../../../lib/resources';
+import type { SchedulerApplication } from './application';
+import type { SchedulerNode } from './node-pool';
+import { type Vector, zero } from './vector';
+
+/** An ApplicationMaster's container counts against the AM share; no other does. */
+export type Role = 'master' | 'task';
+
+export function askKey(priority: number, requestId: number): string {
+  return `${priority}/${requestId}`;
+}
+
+/** The rows of an ask table that share a priority and a request id. Rows at zero are dropped. */
+export class Ask {
+  resource: Resource = NO_RESOURCE;
+  size: Vector = zero();
+  /** The `*` row. */
+  count = 0;
+  relaxToAny = true;
+  /** Hosts and node ids. */
+  readonly hosts = new Map<string, number>();
+  readonly racks = new Map<string, number>();
+  /** Racks whose rows forbid falling back to them. */
+  readonly closedRacks = new Set<string>();
+  /** The sum of the host and rack rows: no more containers than this have a preference. */
+  preferences = 0;
+  /** When it first passed up room for the sake of locality, since its last node-local grant. */
+  passingSinceMs: number | undefined;
+  /** Nodes to do without: strictly until the time given, and then if any other has room. */
+  avoid: { readonly nodeIds: ReadonlySet<string>; readonly untilMs: number } | undefined;
+
+  constructor(
+    readonly application: SchedulerApplication,
+    readonly priority: number,
+    readonly requestId: number,
+    readonly role: Role,
+  ) {}
+
+  get key(): string {
+    return askKey(this.priority, this.requestId);
+  }
+
+  get rowCount(): number {
+    return (this.count > 0 ? 1 : 0) + this.hosts.size + this.racks.size;
+  }
+
+  countAt(location: string): number {
+    if (location === ANY_LOCATION) return this.count;
+    return (isRack(location) ? this.racks : this.hosts).get(location) ?? 0;
+  }
+
+  setCount(location: string, count: number): void {
+    if (location === ANY_LOCATION) {
+      this.count = count;
+      if (count === 0) this.passingSinceMs = undefined;
+      return;
+    }
+    const rows = isRack(location) ? this.racks : this.hosts;
+    this.preferences += count - (rows.get(location) ?? 0);
+    if (count > 0) {
+      rows.set(location, count);
+    } else {
+      rows.delete(location);
+      this.closedRacks.delete(location);
+    }
+  }
+
+  setRelax(location: string, relax: boolean): void {
+    if (location === ANY_LOCATION) this.relaxToAny = relax;
+    else if (!relax && this.racks.has(location)) this.closedRacks.add(location);
+    else this.closedRacks.delete(location);
+  }
+
+  /** The rows that a grant on this node lowers. */
+  rowsUsedBy(node: SchedulerNode, locality: Locality): string[] {
+    const rows = [ANY_LOCATION];
+    if (locality !== 'OFF_SWITCH' && this.racks.has(node.rack)) rows.push(node.rack);
+    if (locality === 'NODE_LOCAL') rows.push(this.hosts.has(node.id) ? node.id : node.host);
+    return rows;
+  }
+}
