@@ -1,0 +1,152 @@
+/** A container's life inside the RM, from its grant to the return of its room. */
+import { ExitStatus } from '../../../lib/exit-status';
+import { abridge, LIMITS } from '../../../lib/limits';
+import { formatDuration } from '../../../lib/units';
+import type { Allocation } from '../scheduler/application';
+import { signWithNewest } from './keys';
+import { CONTAINER } from './lifecycles';
+import { liveContainerReport } from './reports';
+import {
+  type Application,
+  type Attempt,
+  type Completion,
+  isActive,
+  type Node,
+  type RmContainer,
+  type State,
+} from './state';
+
+/** Ended containers kept for each application. With their diagnostics they fit one record. */
+const HISTORY_LENGTH = 500;
+const HISTORY_DIAGNOSTICS_LENGTH = 300;
+
+type Facts = Pick<RmContainer, 'id' | 'priority' | 'creationTimeMs' | 'state'>;
+
+export function addContainer(
+  attempt: Attempt,
+  node: Node,
+  allocation: Allocation,
+  facts: Facts,
+): RmContainer {
+  const container = {
+    ...facts,
+    attempt,
+    node,
+    allocation,
+    launched: false,
+    expiresAtMs: 0,
+    deadline: undefined,
+    stop: undefined,
+  };
+  node.containers.set(container.id, container);
+  attempt.application.containers.set(container.id, container);
+  attempt.application.nodeIds.add(node.record.id);
+  return container;
+}
+
+/** Signs the container's token, and starts the time in which it must be used. */
+export function issueLease(state: State, container: RmContainer): string {
+  const { id: containerId, node, priority, creationTimeMs } = container;
+  const { grantExpiryMs } = state.settings;
+  CONTAINER.apply(container, 'fetched');
+  container.expiresAtMs = state.clock.nowMs + grantExpiryMs;
+  container.deadline?.cancel();
+  container.deadline = state.clock.after(grantExpiryMs, () => {
+    const why = `The grant expired: it was not started within ${formatDuration(grantExpiryMs)}.`;
+    stopContainer(state, container, ExitStatus.ABORTED, why);
+  });
+  const identity = {
+    kind: 'container',
+    containerId,
+    priority,
+    creationTimeMs,
+    nodeId: node.record.id,
+    user: container.attempt.application.submission.user,
+    resource: container.allocation.resource,
+    expiresAtMs: container.expiresAtMs,
+    epoch: state.epoch,
+    registration: node.registration,
+  } as const;
+  return signWithNewest(identity, node.keys.container);
+}
+
+/** A container whose token never left ends here and now. Any other ends when its node says so. */
+export function stopContainer(
+  state: State,
+  container: RmContainer,
+  exitStatus: number,
+  diagnostics: string,
+): void {
+  const { id: containerId, node, expiresAtMs } = container;
+  const next = CONTAINER.next(container.state, 'stop');
+  if (next === undefined) return;
+  container.state = next;
+  if (next === 'COMPLETED') {
+    closeContainer(state, container, exitStatus, diagnostics);
+    return;
+  }
+  container.deadline?.cancel();
+  container.stop = { containerId, exitStatus, diagnostics, expiresAtMs };
+  node.toLaunch.delete(container);
+  node.toStop.set(containerId, container.stop);
+  state.outbox.ringNode(node.record.id);
+}
+
+export function remember(application: Application, report: Application['history'][number]): void {
+  application.history.push({
+    ...report,
+    diagnostics: abridge(report.diagnostics, HISTORY_DIAGNOSTICS_LENGTH),
+  });
+  if (application.history.length <= HISTORY_LENGTH) return;
+  application.history.shift();
+  application.historyOmitted++;
+}
+
+/** Gives the room back and files the container under history. Telling anyone is the caller's job. */
+export function closeContainer(
+  state: State,
+  container: RmContainer,
+  exitStatus: number,
+  diagnostics: string,
+): void {
+  const { id, node, attempt } = container;
+  container.deadline?.cancel();
+  state.scheduler.release(container.allocation);
+  node.containers.delete(id);
+  node.toLaunch.delete(container);
+  node.toStop.delete(id);
+  attempt.application.containers.delete(id);
+
+  const grant = attempt.unfetched.get(container);
+  if (grant) {
+    attempt.unfetched.delete(container);
+    if (isActive(attempt)) state.scheduler.restoreDemand(grant);
+    return;
+  }
+  remember(attempt.application, {
+    ...liveContainerReport(container),
+    exitStatus,
+    diagnostics,
+    state: 'COMPLETE',
+    finishTimeMs: state.clock.nowMs,
+  });
+}
+
+/** Queues a completion for the AM. The node keeps it until the AM has confirmed it. */
+export function tellMaster(state: State, attempt: Attempt, { status, nodeId }: Completion): void {
+  if (!isActive(attempt)) {
+    forgetOnNode(state, nodeId, status.containerId);
+    return;
+  }
+  const diagnostics = abridge(status.diagnostics, LIMITS.containerDiagnosticsLength);
+  attempt.completions.set(status.containerId, { status: { ...status, diagnostics }, nodeId });
+  state.outbox.ringAttempt(attempt.id);
+}
+
+/** Only after pending writes: until then, the node's copy may be the only record of the end. */
+export function forgetOnNode(state: State, nodeId: string, containerId: string): void {
+  state.writes.whenDurable(() => {
+    const node = state.nodes.get(nodeId);
+    if (node?.state === 'RUNNING') node.toForget.add(containerId);
+  });
+}

@@ -1,0 +1,270 @@
+import { parseAddress } from '../../../lib/address';
+import { HeddleError } from '../../../lib/errors';
+import type { Logger } from '../../../lib/logger';
+import type {
+  AllocateRequest,
+  AllocateResponse,
+  FinishMasterRequest,
+  RegisterMasterRequest,
+  RegisterMasterResponse,
+} from '../../../lib/protocol/allocate';
+import {
+  type ApplicationFilter,
+  type ApplicationReport,
+  type ApplicationSubmissionContext,
+  hasEnded,
+  type NewApplication,
+} from '../../../lib/protocol/applications';
+import type { ContainerReport, ContainerStatus } from '../../../lib/protocol/containers';
+import type {
+  NodeHeartbeat,
+  NodeOrders,
+  NodeReport,
+  NodeResync,
+  RegisterNodeRequest,
+} from '../../../lib/protocol/nodes';
+import type { Identity, UserIdentity } from '../../../lib/tokens';
+import { FIFO_POLICY } from '../scheduler/fifo-policy';
+import { Scheduler } from '../scheduler/scheduler';
+import type { ClusterSettings } from '../settings';
+import { type LogSource, logSource, readableApplication, type Reader } from './access';
+import { submitApplication } from './applications';
+import { Clock } from './clock';
+import { killApplication } from './endings';
+import { canSchedule, schedule } from './grants';
+import { IdIssuer } from './id-issuer';
+import { completeKeys, KeyRing } from './keys';
+import { activeAttempt, allocate, finishMaster, registerMaster } from './masters';
+import { nodeHeartbeat } from './node-heartbeat';
+import { registerNode } from './node-registration';
+import { removeNode, takeStatuses } from './nodes';
+import { type Outbox, Writes } from './outbox';
+import { CLUSTER_RECORD_ID, type StoredState } from './records';
+import { recover } from './recovery';
+import {
+  applicationReport,
+  containerReports,
+  listApplications,
+  nodeReport,
+  type Page,
+  reportedState,
+} from './reports';
+import type { State } from './state';
+import { Users } from './users';
+
+export interface CoreOptions {
+  readonly settings: ClusterSettings;
+  /** The core takes these maps over. */
+  readonly stored: StoredState;
+  readonly nowMs: number;
+  readonly newSecret: () => Uint8Array;
+  readonly outbox: Outbox;
+  readonly log: Logger;
+}
+
+function startEpoch({ settings, stored, nowMs, newSecret, outbox, log }: CoreOptions): State {
+  const previous = stored.cluster.get(CLUSTER_RECORD_ID);
+  const cluster = {
+    epoch: (previous?.epoch ?? 0) + 1,
+    clusterTimestamp: Math.max(nowMs, (previous?.clusterTimestamp ?? 0) + 1),
+    keys: completeKeys(previous?.keys ?? {}, newSecret),
+  };
+  const writes = new Writes(outbox);
+  writes.add({ kind: 'cluster', id: CLUSTER_RECORD_ID, value: cluster });
+  const clock = new Clock(nowMs);
+  const keys = new KeyRing(cluster.keys);
+  return {
+    settings,
+    outbox,
+    log,
+    writes,
+    clock,
+    keys,
+    epoch: cluster.epoch,
+    users: new Users(stored.user, cluster.epoch, keys, writes),
+    ids: new IdIssuer(cluster.clusterTimestamp),
+    scheduler: new Scheduler(settings, FIFO_POLICY, clock.timers),
+    applications: new Map(),
+    retired: new Set(),
+    nodes: new Map(),
+    awaitedNodes: new Set(),
+    departedNodes: new Set(),
+    registrations: 0,
+  };
+}
+
+/**
+ * The ResourceManager, without I/O. The shell calls `advance` with the time before each event.
+ * A refusal is a thrown HeddleError, and changes nothing.
+ *
+ * Constructing it writes a new epoch, and nothing may be served before that is durable. Likewise,
+ * the result of a method marked "durable" must not leave before `whenDurable` says so.
+ */
+export class ResourceManagerCore {
+  private readonly state: State;
+
+  constructor(options: CoreOptions) {
+    this.state = startEpoch(options);
+    recover(this.state, options.stored);
+  }
+
+  // For the shell.
+
+  get nextDeadlineMs(): number | undefined {
+    return this.state.clock.timers.nextDeadlineMs;
+  }
+
+  /** Whether `schedule` has something to do. */
+  get canSchedule(): boolean {
+    return canSchedule(this.state);
+  }
+
+  /** `stalledMs` is how much of the time since the last call the RM could not listen. */
+  advance(nowMs: number, stalledMs = 0): void {
+    this.state.clock.advance(nowMs, stalledMs);
+  }
+
+  schedule(): void {
+    schedule(this.state);
+  }
+
+  stored(sequence: number): void {
+    this.state.writes.stored(sequence);
+  }
+
+  whenDurable(action: () => void): void {
+    this.state.writes.whenDurable(action);
+  }
+
+  hasApplication(id: string): boolean {
+    return this.state.applications.has(id);
+  }
+
+  authenticate(token: string): Identity {
+    const identity = this.state.keys.verify(token);
+    if (identity.kind === 'user' || identity.kind === 'admin') this.state.users.check(identity);
+    return identity;
+  }
+
+  // For users.
+
+  newApplication(caller: UserIdentity): NewApplication {
+    const { minimum, maximum } = this.state.scheduler.sizes;
+    return {
+      applicationId: this.state.ids.issue(caller.user),
+      minimumCapability: minimum,
+      maximumCapability: maximum,
+    };
+  }
+
+  /** Durable. */
+  submit(caller: UserIdentity, context: ApplicationSubmissionContext): void {
+    submitApplication(this.state, this.state.users.check(caller).name, context);
+  }
+
+  /** Durable. */
+  kill(caller: UserIdentity, applicationId: string, reason: string): void {
+    const application = readableApplication(this.state, caller, applicationId);
+    killApplication(
+      this.state,
+      application,
+      `Killed by ${caller.user}${reason === '' ? '.' : `: ${reason}`}`,
+    );
+  }
+
+  report(caller: UserIdentity, applicationId: string): ApplicationReport {
+    return applicationReport(
+      this.state,
+      this.state.users.check(caller),
+      readableApplication(this.state, caller, applicationId),
+    );
+  }
+
+  list(caller: UserIdentity, filter: ApplicationFilter, limit: number, pageToken: string): Page {
+    return listApplications(this.state, this.state.users.check(caller), filter, limit, pageToken);
+  }
+
+  containers(
+    caller: UserIdentity,
+    applicationId: string,
+  ): { containers: ContainerReport[]; omitted: number } {
+    const application = readableApplication(this.state, caller, applicationId);
+    return { containers: containerReports(application), omitted: application.historyOmitted };
+  }
+
+  nodes(): NodeReport[] {
+    return [...this.state.nodes.values()]
+      .map((node) => nodeReport(this.state, node))
+      .sort((a, b) => (a.id < b.id ? -1 : 1));
+  }
+
+  logSource(caller: UserIdentity, containerId: string): LogSource {
+    return logSource(this.state, caller, containerId);
+  }
+
+  /** Throws unless `reader` may read the application's files and journal. */
+  checkReader(reader: Reader, applicationId: string): { user: string; ended: boolean } {
+    const application = readableApplication(this.state, reader, applicationId);
+    return { user: application.submission.user, ended: hasEnded(reportedState(application)) };
+  }
+
+  // For admins.
+
+  /** Its changes are durable. */
+  get users(): Users {
+    return this.state.users;
+  }
+
+  joinSecret(): string {
+    return this.state.keys.sign({ kind: 'join' });
+  }
+
+  // For ApplicationMasters.
+
+  /** Throws unless the attempt is its application's current one. Returns the application's id. */
+  checkAttempt(attemptId: string): string {
+    return activeAttempt(this.state, attemptId).application.submission.id;
+  }
+
+  registerMaster(attemptId: string, request: RegisterMasterRequest): RegisterMasterResponse {
+    return registerMaster(this.state, attemptId, request);
+  }
+
+  allocate(attemptId: string, request: AllocateRequest): AllocateResponse {
+    return allocate(this.state, attemptId, request);
+  }
+
+  /** Durable. */
+  finishMaster(attemptId: string, request: FinishMasterRequest): void {
+    finishMaster(this.state, attemptId, request);
+  }
+
+  // For nodes.
+
+  join(nodeId: string): string {
+    if (parseAddress(nodeId).host === '0.0.0.0') {
+      throw new HeddleError(
+        'INVALID_REQUEST',
+        'Nobody can dial 0.0.0.0. Give the node a host name with --advertise.',
+      );
+    }
+    return this.state.keys.sign({ kind: 'node', nodeId });
+  }
+
+  /** Durable. */
+  registerNode(nodeId: string, request: RegisterNodeRequest): ReturnType<typeof registerNode> {
+    return registerNode(this.state, nodeId, request);
+  }
+
+  heartbeat(nodeId: string, beat: NodeHeartbeat): NodeOrders | NodeResync {
+    return nodeHeartbeat(this.state, nodeId, beat);
+  }
+
+  /** Durable. */
+  unregisterNode(nodeId: string, statuses: readonly ContainerStatus[]): void {
+    const node = this.state.nodes.get(nodeId);
+    if (!node) return;
+    takeStatuses(this.state, node, statuses);
+    removeNode(this.state, node, 'unregistered', `Node ${nodeId} was shut down.`);
+  }
+}

@@ -1,0 +1,237 @@
+/** The RM's side of the ApplicationMaster protocol. */
+import { parseAddress } from '../../../lib/address';
+import { HeddleError } from '../../../lib/errors';
+import { ExitStatus } from '../../../lib/exit-status';
+import { applicationOfAttempt, attemptOfContainer } from '../../../lib/ids';
+import { checkLimit, LIMITS } from '../../../lib/limits';
+import {
+  type AllocateRequest,
+  type AllocateResponse,
+  type FinishMasterRequest,
+  type KnownContainer,
+  nextResponseId,
+  type NmToken,
+  type RegisterMasterRequest,
+  type RegisterMasterResponse,
+} from '../../../lib/protocol/allocate';
+import type { CompletedContainer, Container } from '../../../lib/protocol/containers';
+import { markStarted, watchMaster } from './attempts';
+import { forgetOnNode, issueLease, stopContainer, tellMaster } from './containers';
+import { endApplication } from './endings';
+import { schedule } from './grants';
+import { signWithNewest } from './keys';
+import { type Attempt, isActive, type State } from './state';
+
+const LONGEST_HEARTBEAT_INTERVAL_MS = 3000;
+export const RELEASED = 'Released by the ApplicationMaster.';
+
+function currentAttempt(state: State, attemptId: string): Attempt | undefined {
+  const attempt = state.applications.get(applicationOfAttempt(attemptId))?.attempt;
+  return attempt?.id === attemptId ? attempt : undefined;
+}
+
+export function findActiveAttempt(state: State, attemptId: string): Attempt | undefined {
+  const attempt = currentAttempt(state, attemptId);
+  return attempt && isActive(attempt) ? attempt : undefined;
+}
+
+/** An attempt's tokens are worth something only while this finds it. */
+export function activeAttempt(state: State, attemptId: string): Attempt {
+  const attempt = findActiveAttempt(state, attemptId);
+  if (attempt) return attempt;
+  throw new HeddleError('ATTEMPT_NOT_FOUND', `${attemptId} has ended, and its tokens with it.`);
+}
+
+function checkOwnership(attempt: Attempt, containerId: string): void {
+  if (attemptOfContainer(containerId) === attempt.id) return;
+  throw new HeddleError('WRONG_APPLICATION', `${containerId} does not belong to ${attempt.id}.`);
+}
+
+function sessionOf(attempt: Attempt): NonNullable<Attempt['session']> {
+  if (attempt.session) return attempt.session;
+  throw new HeddleError(
+    'NOT_REGISTERED',
+    `${attempt.id} is not registered with this ResourceManager. Register, then resend the asks.`,
+  );
+}
+
+/** Tells an AM that a container it counts on is not there, unless it is, or the AM is to be told. */
+export function settleClaim(
+  state: State,
+  attempt: Attempt,
+  { containerId, nodeId }: KnownContainer,
+): void {
+  if (attempt.application.containers.has(containerId) || attempt.completions.has(containerId))
+    return;
+  const node = state.nodes.get(nodeId);
+  if (node?.state === 'NEW') {
+    node.claims.set(containerId, attempt);
+    return;
+  }
+  const diagnostics = 'The grant did not survive a restart of the ResourceManager.';
+  tellMaster(state, attempt, {
+    status: { containerId, state: 'COMPLETE', exitStatus: ExitStatus.ABORTED, diagnostics },
+    nodeId,
+  });
+}
+
+export function registerMaster(
+  state: State,
+  attemptId: string,
+  request: RegisterMasterRequest,
+): RegisterMasterResponse {
+  const attempt = activeAttempt(state, attemptId);
+  const { host, rpcPort, trackingUrl, knownContainers } = request;
+  if (attempt.session?.lastReply)
+    throw new HeddleError('ALREADY_REGISTERED', `${attemptId} is registered already.`);
+  checkLimit("The host name's length", host.length, LIMITS.nameLength);
+  checkLimit("The tracking URL's length", trackingUrl.length, LIMITS.urlLength);
+  checkLimit(
+    'The number of known containers',
+    attempt.completions.size + knownContainers.length,
+    2 * LIMITS.askRows,
+  );
+  for (const { containerId, nodeId } of knownContainers) {
+    checkOwnership(attempt, containerId);
+    parseAddress(nodeId);
+  }
+
+  const repeated = attempt.session !== undefined;
+  attempt.session = { responseId: 0, lastReply: undefined };
+  attempt.application.master = { host, rpcPort, trackingUrl };
+  watchMaster(state, attempt);
+  markStarted(state, attempt);
+  if (!repeated) for (const known of knownContainers) settleClaim(state, attempt, known);
+  return {
+    applicationAttemptId: attemptId,
+    queue: attempt.application.submission.queue,
+    minimumCapability: state.scheduler.sizes.minimum,
+    maximumCapability: state.scheduler.sizes.maximum,
+    epoch: state.epoch,
+    heartbeatIntervalMs: Math.min(
+      LONGEST_HEARTBEAT_INTERVAL_MS,
+      Math.ceil(state.settings.amExpiryMs / 4),
+    ),
+    fileToken: state.keys.sign({ kind: 'file', attemptId }),
+  };
+}
+
+function release(state: State, attempt: Attempt, containerId: string): void {
+  const container = attempt.application.containers.get(containerId);
+  if (container) {
+    // One that it has not been sent is not its to release.
+    if (container.state !== 'ALLOCATED')
+      stopContainer(state, container, ExitStatus.ABORTED, RELEASED);
+  } else if (state.awaitedNodes.size > 0 && attempt.earlyReleases.size < LIMITS.askRows) {
+    attempt.earlyReleases.add(containerId);
+  }
+}
+
+function takeGrants(
+  state: State,
+  attempt: Attempt,
+): Pick<AllocateResponse, 'allocatedContainers' | 'nmTokens'> {
+  const { id: applicationId, user } = attempt.application.submission;
+  const allocatedContainers: Container[] = [];
+  const nmTokens: NmToken[] = [];
+  for (const [container, { ask, locality }] of attempt.unfetched) {
+    if (allocatedContainers.length === LIMITS.allocateBatch) break;
+    attempt.unfetched.delete(container);
+    const { id, node, priority } = container;
+    const { id: nodeId, rack } = node.record;
+    const containerToken = issueLease(state, container);
+    allocatedContainers.push({
+      id,
+      nodeId,
+      rack,
+      priority,
+      locality,
+      containerToken,
+      resource: container.allocation.resource,
+      allocationRequestId: ask.requestId,
+      expiresAtMs: container.expiresAtMs,
+    });
+    if (attempt.nmTokensSent.get(nodeId) === node.registration) continue;
+    attempt.nmTokensSent.set(nodeId, node.registration);
+    nmTokens.push({
+      nodeId,
+      token: signWithNewest({ kind: 'nm', applicationId, nodeId, user }, node.keys.nm),
+    });
+  }
+  return { allocatedContainers, nmTokens };
+}
+
+/** This call confirms the completions of the last reply, and its own reply takes the next ones. */
+function takeCompletions(state: State, attempt: Attempt): CompletedContainer[] {
+  for (const { nodeId, status } of attempt.sentCompletions)
+    forgetOnNode(state, nodeId, status.containerId);
+  attempt.sentCompletions = [];
+  for (const [containerId, completion] of attempt.completions) {
+    if (attempt.sentCompletions.length === LIMITS.allocateBatch) break;
+    attempt.completions.delete(containerId);
+    attempt.sentCompletions.push(completion);
+  }
+  return attempt.sentCompletions.map(({ status }) => status);
+}
+
+export function hasMail(attempt: Attempt): boolean {
+  return attempt.unfetched.size > 0 || attempt.completions.size > 0;
+}
+
+export function allocate(
+  state: State,
+  attemptId: string,
+  request: AllocateRequest,
+): AllocateResponse {
+  const attempt = activeAttempt(state, attemptId);
+  const { application } = attempt;
+  const session = sessionOf(attempt);
+  watchMaster(state, attempt);
+  if (session.lastReply && nextResponseId(request.responseId) === session.responseId)
+    return session.lastReply;
+  if (request.responseId !== session.responseId) {
+    throw new HeddleError(
+      'INVALID_RESPONSE_ID',
+      `Allocate carries response id ${request.responseId}, but the last reply's was ${session.responseId}.`,
+    );
+  }
+
+  // Whatever can be refused comes first, so that a refused call changes nothing.
+  for (const containerId of request.release) checkOwnership(attempt, containerId);
+  if (request.release.includes(attempt.containerId)) {
+    throw new HeddleError(
+      'INVALID_REQUEST',
+      'An ApplicationMaster cannot release its own container. Finish instead.',
+    );
+  }
+  state.scheduler.changeDemand(application.scheduled, request, attempt.unfetched.values());
+  for (const containerId of request.release) release(state, attempt, containerId);
+  const progress = Math.min(1, Math.max(0, request.progress || 0));
+  if (progress !== application.progress) state.outbox.applicationChanged(application.submission.id);
+  application.progress = progress;
+  schedule(state, attemptId);
+
+  session.responseId = nextResponseId(session.responseId);
+  session.lastReply = {
+    responseId: session.responseId,
+    epoch: state.epoch,
+    ...takeGrants(state, attempt),
+    completedContainers: takeCompletions(state, attempt),
+    headroom: state.scheduler.headroom(),
+    numClusterNodes: state.scheduler.nodeCount,
+  };
+  if (hasMail(attempt)) state.outbox.ringAttempt(attemptId);
+  return session.lastReply;
+}
+
+/** The caller answers when the writes so far are durable. */
+export function finishMaster(state: State, attemptId: string, request: FinishMasterRequest): void {
+  if (currentAttempt(state, attemptId)?.application.outcome?.state === 'FINISHED') return;
+  const attempt = activeAttempt(state, attemptId);
+  const { application } = attempt;
+  const { finalStatus, diagnostics, trackingUrl } = request;
+  sessionOf(attempt);
+  checkLimit("The tracking URL's length", trackingUrl.length, LIMITS.urlLength);
+  if (trackingUrl !== '') application.master = { ...application.master, trackingUrl };
+  endApplication(state, application, { state: 'FINISHED', finalStatus, diagnostics });
+}

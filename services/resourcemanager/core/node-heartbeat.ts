@@ -1,0 +1,82 @@
+import { invariant } from '../../../lib/errors';
+import { nextResponseId } from '../../../lib/protocol/allocate';
+import type {
+  LaunchOrder,
+  NodeHeartbeat,
+  NodeOrders,
+  NodeResync,
+} from '../../../lib/protocol/nodes';
+import { issueLease } from './containers';
+import { heartbeatIntervalMs, takeStatuses } from './nodes';
+import type { Node, State } from './state';
+
+/** Keeps a reply far below the message limit even if every launch context is of the largest size. */
+const LAUNCHES_PER_REPLY = 32;
+
+function takeLaunches(state: State, node: Node): LaunchOrder[] {
+  const orders: LaunchOrder[] = [];
+  for (const container of node.toLaunch) {
+    if (orders.length === LAUNCHES_PER_REPLY) break;
+    node.toLaunch.delete(container);
+    const { id: attemptId, application } = container.attempt;
+    const { launchContext, submission } = application;
+    invariant(launchContext, 'a launch is withdrawn when its application ends');
+    orders.push({
+      containerId: container.id,
+      containerToken: issueLease(state, container),
+      launchContext,
+      amRmToken: submission.kind === 'COMMAND' ? '' : state.keys.sign({ kind: 'amrm', attemptId }),
+    });
+  }
+  return orders;
+}
+
+function drain<Item>(collection: { values(): Iterable<Item>; clear(): void }): Item[] {
+  const items = [...collection.values()];
+  collection.clear();
+  return items;
+}
+
+export function nodeHeartbeat(
+  state: State,
+  nodeId: string,
+  beat: NodeHeartbeat,
+): NodeOrders | NodeResync {
+  const node = state.nodes.get(nodeId);
+  if (
+    node?.state !== 'RUNNING' ||
+    beat.epoch !== state.epoch ||
+    beat.registration !== node.registration
+  ) {
+    const diagnostics =
+      node?.state === 'LOST'
+        ? 'The node was written off as lost.'
+        : 'The ResourceManager does not know this registration.';
+    return { kind: 'resync', diagnostics };
+  }
+  const expected = node.lastReply?.responseId ?? 0;
+  const replayed = nextResponseId(beat.responseId) === expected ? node.lastReply : undefined;
+  if (!replayed && beat.responseId !== expected) {
+    return {
+      kind: 'resync',
+      diagnostics: `The heartbeat carries response id ${beat.responseId}, not ${expected}.`,
+    };
+  }
+  node.liveness?.heard();
+  node.lastHeartbeatMs = state.clock.nowMs;
+  if (replayed) return replayed;
+
+  takeStatuses(state, node, beat.containerStatuses);
+  node.lastReply = {
+    kind: 'orders',
+    responseId: nextResponseId(expected),
+    epoch: state.epoch,
+    containersToLaunch: takeLaunches(state, node),
+    containersToStop: drain(node.toStop),
+    containersToForget: drain(node.toForget),
+    finishedApplications: drain(node.finishedApplications),
+    nextHeartbeatIntervalMs: heartbeatIntervalMs(state),
+  };
+  if (node.toLaunch.size > 0) state.outbox.ringNode(nodeId);
+  return node.lastReply;
+}

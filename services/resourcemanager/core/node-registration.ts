@@ -1,0 +1,167 @@
+/** Squares what a registering node holds with what the RM believes. */
+import { HeddleError } from '../../../lib/errors';
+import { ExitStatus } from '../../../lib/exit-status';
+import { attemptOfContainer, parseApplicationId, parseContainerId } from '../../../lib/ids';
+import { checkLimit, LIMITS } from '../../../lib/limits';
+import {
+  type NodeContainer,
+  normaliseRack,
+  type RegisterNodeRequest,
+  type RegisterNodeResponse,
+} from '../../../lib/protocol/nodes';
+import { checkResource, fitsIn, formatResource } from '../../../lib/resources';
+import { applyStatus, completeContainer } from './completions';
+import { addContainer, forgetOnNode, stopContainer } from './containers';
+import { NODE } from './lifecycles';
+import { findActiveAttempt, RELEASED } from './masters';
+import {
+  addNode,
+  dropOrders,
+  heartbeatIntervalMs,
+  offerNode,
+  stopAwaiting,
+  watchNode,
+} from './nodes';
+import type { NodeRecord } from './records';
+import { isOver } from './retention';
+import { isActive, isFirstContainer, type Node, type RmContainer, type State } from './state';
+
+const MOST_NODES = 100_000;
+
+function checkRegistration(state: State, id: string, request: RegisterNodeRequest): NodeRecord {
+  const { capacity, version, storageId } = request;
+  if (!state.nodes.has(id)) checkLimit('The number of nodes', state.nodes.size + 1, MOST_NODES);
+  for (const resource of [capacity, ...request.containers.map((container) => container.resource)]) {
+    checkResource(resource);
+    state.scheduler.checkTypes(resource);
+  }
+  const { minimum } = state.scheduler.sizes;
+  if (!fitsIn(minimum, capacity)) {
+    throw new HeddleError(
+      'INVALID_RESOURCE_REQUEST',
+      `The node's ${formatResource(capacity)} is below the cluster's minimum allocation, ${formatResource(minimum)}.`,
+    );
+  }
+  checkLimit(
+    'The length of the version and storage id',
+    version.length + storageId.length,
+    LIMITS.nameLength,
+  );
+  for (const { status } of request.containers) parseContainerId(status.containerId);
+  for (const applicationId of request.runningApplications) parseApplicationId(applicationId);
+  return { id, rack: normaliseRack(request.rack), capacity, version, storageId };
+}
+
+/** Takes over a container that an earlier run of the RM granted, if its attempt is still going. */
+function adopt(state: State, node: Node, reported: NodeContainer): RmContainer | undefined {
+  const { containerId: id } = reported.status;
+  const attempt = findActiveAttempt(state, attemptOfContainer(id));
+  if (
+    !attempt ||
+    parseContainerId(id).epoch >= state.epoch ||
+    attempt.application.containers.has(id)
+  )
+    return undefined;
+  const { priority, creationTimeMs, resource } = reported;
+  const allocation = state.scheduler.adopt(
+    attempt.application.scheduled,
+    node.scheduled,
+    resource,
+    'task',
+  );
+  const container = addContainer(attempt, node, allocation, {
+    id,
+    priority,
+    creationTimeMs,
+    state: 'ACQUIRED',
+  });
+  if (attempt.earlyReleases.delete(id))
+    stopContainer(state, container, ExitStatus.ABORTED, RELEASED);
+  return container;
+}
+
+function takeReported(state: State, node: Node, reported: NodeContainer, mayAdopt: boolean): void {
+  const { status } = reported;
+  const { containerId } = status;
+  const container =
+    node.containers.get(containerId) ?? (mayAdopt ? adopt(state, node, reported) : undefined);
+  if (container) {
+    if (container.stop) node.toStop.set(containerId, container.stop);
+    applyStatus(state, container, status);
+  } else if (status.state === 'COMPLETE') {
+    forgetOnNode(state, node.record.id, containerId);
+  } else {
+    node.strays.set(containerId, reported.resource);
+    node.toStop.set(containerId, {
+      containerId,
+      exitStatus: ExitStatus.KILLED_BY_RESOURCEMANAGER,
+      diagnostics: 'Its attempt has ended, or its node was written off as lost.',
+      expiresAtMs: 0,
+    });
+  }
+}
+
+/** The node does not have this container, and will refuse any token issued for it so far. */
+function takeMissing(state: State, container: RmContainer, sameStorage: boolean): void {
+  const { node, attempt, state: phase } = container;
+  const neverRan = phase === 'ALLOCATED' || (phase === 'ACQUIRED' && sameStorage);
+  if (isFirstContainer(container) && neverRan && isActive(attempt)) {
+    if (attempt.state !== 'ALLOCATED_SAVING') node.toLaunch.add(container);
+    return;
+  }
+  const why = `Node ${node.record.id} restarted without it.`;
+  completeContainer(
+    state,
+    container,
+    container.stop?.exitStatus ?? ExitStatus.ABORTED,
+    container.stop?.diagnostics ?? why,
+  );
+}
+
+/** The caller answers when the writes so far are durable. */
+export function registerNode(
+  state: State,
+  id: string,
+  request: RegisterNodeRequest,
+): Omit<RegisterNodeResponse, 'applicationMasterAddresses'> {
+  const record = checkRegistration(state, id, request);
+  const node = state.nodes.get(id) ?? addNode(state, record);
+  // Only a node that the last run of the RM still counted on can hold containers worth keeping.
+  const mayAdopt = state.awaitedNodes.has(node);
+  const sameStorage = node.record.storageId === record.storageId;
+  state.scheduler.sizes.countNode(node.record.capacity, -1);
+  state.scheduler.sizes.countNode(record.capacity, 1);
+  node.record = record;
+  NODE.apply(node, 'registered');
+  node.registration = ++state.registrations;
+  node.lastHeartbeatMs = state.clock.nowMs;
+  state.departedNodes.delete(node);
+  dropOrders(node);
+  watchNode(state, node);
+
+  const reportedIds = new Set(request.containers.map(({ status }) => status.containerId));
+  for (const container of [...node.containers.values()]) {
+    if (!reportedIds.has(container.id)) takeMissing(state, container, sameStorage);
+  }
+  // After the endings above, which rest on the storage id that this write replaces.
+  state.writes.add({ kind: 'node', id, value: record });
+  for (const reported of request.containers) takeReported(state, node, reported, mayAdopt);
+  for (const applicationId of request.runningApplications) {
+    const application = state.applications.get(applicationId);
+    if (application && !isOver(application)) application.nodeIds.add(id);
+    else node.finishedApplications.add(applicationId);
+  }
+  stopAwaiting(state, node);
+  offerNode(state, node);
+  state.log.info(
+    { node: id, rack: record.rack, capacity: record.capacity, containers: node.containers.size },
+    'Node registered',
+  );
+  return {
+    epoch: state.epoch,
+    registration: node.registration,
+    containerTokenKeys: node.keys.container,
+    nmTokenKeys: node.keys.nm,
+    heartbeatIntervalMs: heartbeatIntervalMs(state),
+  };
+}

@@ -1,0 +1,123 @@
+/** Nodes coming and going. */
+import { ExitStatus } from '../../../lib/exit-status';
+import type { ContainerStatus } from '../../../lib/protocol/containers';
+import { NO_RESOURCE } from '../../../lib/resources';
+import { formatDuration } from '../../../lib/units';
+import { applyStatus, completeContainer } from './completions';
+import { forgetOnNode } from './containers';
+import { NODE } from './lifecycles';
+import { settleClaim } from './masters';
+import type { NodeRecord } from './records';
+import type { Node, State } from './state';
+
+const DEPARTED_NODES_KEPT = 1000;
+
+export function heartbeatIntervalMs({ settings }: State): number {
+  return Math.min(settings.heartbeatIntervalMs, Math.ceil(settings.nodeExpiryMs / 3));
+}
+
+export function addNode(state: State, record: NodeRecord): Node {
+  const node: Node = {
+    record,
+    scheduled: state.scheduler.createNode(record.id),
+    keys: state.keys.forNode(record.id),
+    state: 'NEW',
+    registration: 0,
+    lastHeartbeatMs: 0,
+    liveness: undefined,
+    lastReply: undefined,
+    containers: new Map(),
+    strays: new Map(),
+    claims: new Map(),
+    toLaunch: new Set(),
+    toStop: new Map(),
+    toForget: new Set(),
+    finishedApplications: new Set(),
+  };
+  state.nodes.set(record.id, node);
+  state.scheduler.sizes.countNode(record.capacity, 1);
+  return node;
+}
+
+/** Tells the engine what the node has to offer in its present state. */
+export function offerNode(state: State, node: Node): void {
+  const { rack, capacity } = node.record;
+  const departed = node.state === 'LOST' || node.state === 'SHUTDOWN';
+  const accepting = node.state === 'RUNNING' && node.strays.size === 0;
+  state.scheduler.configureNode(node.scheduled, rack, departed ? NO_RESOURCE : capacity, accepting);
+}
+
+export function watchNode(state: State, node: Node): void {
+  const { nodeExpiryMs } = state.settings;
+  node.liveness?.cancel();
+  node.liveness = state.clock.watch(nodeExpiryMs, () => {
+    removeNode(
+      state,
+      node,
+      'expired',
+      `Node ${node.record.id} was lost: it was silent for ${formatDuration(nodeExpiryMs)}.`,
+    );
+  });
+}
+
+/** Orders hold for one registration. The next one works out afresh what the node must do. */
+export function dropOrders(node: Node): void {
+  node.lastReply = undefined;
+  for (const orders of [
+    node.toLaunch,
+    node.toStop,
+    node.toForget,
+    node.finishedApplications,
+    node.strays,
+  ])
+    orders.clear();
+}
+
+/** Call when an awaited node has come back or gone for good. */
+export function stopAwaiting(state: State, node: Node): void {
+  state.awaitedNodes.delete(node);
+  for (const [containerId, attempt] of node.claims)
+    settleClaim(state, attempt, { containerId, nodeId: node.record.id });
+  node.claims.clear();
+}
+
+export function takeStatuses(state: State, node: Node, statuses: readonly ContainerStatus[]): void {
+  for (const status of statuses) {
+    const container = node.containers.get(status.containerId);
+    if (container) {
+      applyStatus(state, container, status);
+    } else if (status.state === 'COMPLETE') {
+      forgetOnNode(state, node.record.id, status.containerId);
+      if (node.strays.delete(status.containerId) && node.strays.size === 0) offerNode(state, node);
+    }
+  }
+}
+
+export function removeNode(
+  state: State,
+  node: Node,
+  event: 'expired' | 'unregistered',
+  why: string,
+): void {
+  if (!NODE.apply(node, event)) return;
+  const { id } = node.record;
+  state.log[event === 'expired' ? 'warn' : 'info'](
+    { node: id, containers: node.containers.size },
+    why,
+  );
+  node.liveness?.cancel();
+  dropOrders(node);
+  offerNode(state, node);
+  state.writes.add({ kind: 'node', id });
+  for (const container of [...node.containers.values()])
+    completeContainer(state, container, ExitStatus.ABORTED, why);
+  stopAwaiting(state, node);
+
+  state.departedNodes.add(node);
+  for (const oldest of state.departedNodes) {
+    if (state.departedNodes.size <= DEPARTED_NODES_KEPT) break;
+    state.departedNodes.delete(oldest);
+    state.nodes.delete(oldest.record.id);
+    state.scheduler.sizes.countNode(oldest.record.capacity, -1);
+  }
+}

@@ -1,0 +1,229 @@
+/** How the core's data looks from outside. Nothing here changes it. */
+import { HeddleError } from '../../../lib/errors';
+import { compareApplicationIds, parseApplicationId } from '../../../lib/ids';
+import { abridge, checkWhole, LIMITS } from '../../../lib/limits';
+import type {
+  ApplicationFilter,
+  ApplicationReport,
+  ApplicationState,
+  AttemptReport,
+} from '../../../lib/protocol/applications';
+import type { ContainerReport } from '../../../lib/protocol/containers';
+import type { NodeReport } from '../../../lib/protocol/nodes';
+import type { User } from '../../../lib/protocol/users';
+import { addResources } from '../../../lib/resources';
+import {
+  type Application,
+  type Attempt,
+  isActive,
+  type Node,
+  type RmContainer,
+  type State,
+} from './state';
+
+const LISTED_DIAGNOSTICS_LENGTH = 500;
+
+export function findApplication(state: State, id: string): Application {
+  const application = state.applications.get(id);
+  if (application) return application;
+  parseApplicationId(id);
+  throw new HeddleError(
+    'APPLICATION_NOT_FOUND',
+    `The cluster does not know ${id}. It may have ended too long ago.`,
+  );
+}
+
+function mayAccess(user: User, application: Application): boolean {
+  return user.admin || user.name === application.submission.user;
+}
+
+export function accessibleApplication(state: State, user: User, id: string): Application {
+  const application = findApplication(state, id);
+  if (mayAccess(user, application)) return application;
+  throw new HeddleError('ACCESS_DENIED', `${id} belongs to another user.`);
+}
+
+export function attemptReport(attempt: Attempt): AttemptReport {
+  const {
+    id,
+    state,
+    containerId,
+    nodeId,
+    launched,
+    exitStatus,
+    diagnostics,
+    startTimeMs,
+    finishTimeMs,
+  } = attempt;
+  return {
+    id,
+    state,
+    containerId,
+    nodeId,
+    launched,
+    exitStatus,
+    diagnostics,
+    startTimeMs,
+    finishTimeMs,
+  };
+}
+
+export function attemptReports({ earlierAttempts, attempt }: Application): AttemptReport[] {
+  return attempt ? [...earlierAttempts, attemptReport(attempt)] : [...earlierAttempts];
+}
+
+export function reportedState(application: Application): ApplicationState {
+  return application.state === 'FINAL_SAVING' ? application.stateBeforeEnd : application.state;
+}
+
+function describeWait(state: State, application: Application): string {
+  if (application.state !== 'ACCEPTED') return '';
+  const awaited = state.awaitedNodes.size;
+  if (awaited > 0)
+    return `The ResourceManager has restarted, and waits for ${awaited} of its nodes to come back or time out.`;
+  return state.scheduler.describeWait(application.scheduled);
+}
+
+function summary(state: State, application: Application): ApplicationReport {
+  const { id, name, user, queue, priority, kind, applicationType, tags, submitTimeMs } =
+    application.submission;
+  const outcome = application.state === 'FINAL_SAVING' ? undefined : application.outcome;
+  return {
+    id,
+    name,
+    user,
+    queue,
+    priority,
+    kind,
+    applicationType,
+    tags,
+    submitTimeMs,
+    ...application.master,
+    state: reportedState(application),
+    finalStatus: outcome?.finalStatus ?? 'UNDEFINED',
+    diagnostics: outcome?.diagnostics ?? describeWait(state, application),
+    progress: application.progress,
+    finishTimeMs: outcome?.finishTimeMs ?? 0,
+    used: state.scheduler.usedBy(application.scheduled),
+    attempts: [],
+    amRmToken: '',
+  };
+}
+
+export function applicationReport(
+  state: State,
+  user: User,
+  application: Application,
+): ApplicationReport {
+  const { attempt, submission } = application;
+  const needsToken =
+    submission.kind === 'UNMANAGED' &&
+    submission.user === user.name &&
+    attempt &&
+    isActive(attempt);
+  return {
+    ...summary(state, application),
+    attempts: attemptReports(application),
+    amRmToken: needsToken ? state.keys.sign({ kind: 'amrm', attemptId: attempt.id }) : '',
+  };
+}
+
+function admits<Value>(
+  wanted: readonly Value[] | undefined,
+): (...values: readonly Value[]) => boolean {
+  const set = new Set(wanted);
+  return (...values) => set.size === 0 || values.some((value) => set.has(value));
+}
+
+export interface Page {
+  readonly applications: ApplicationReport[];
+  readonly nextPageToken: string;
+}
+
+/** The page token is the id of the last application listed. */
+export function listApplications(
+  state: State,
+  user: User,
+  filter: ApplicationFilter,
+  limit: number,
+  pageToken: string,
+): Page {
+  checkWhole('The limit', limit, LIMITS.applicationsPerPage);
+  const before = pageToken === '' ? undefined : parseApplicationId(pageToken);
+  const [states, users, queues] = [
+    admits(filter.states),
+    admits(filter.users),
+    admits(filter.queues),
+  ];
+  const [types, tags] = [admits(filter.applicationTypes), admits(filter.tags)];
+  const matches = (application: Application): boolean => {
+    const { submission } = application;
+    return (
+      (filter.mine ? submission.user === user.name : mayAccess(user, application)) &&
+      states(reportedState(application)) &&
+      users(submission.user) &&
+      queues(
+        submission.queue,
+        submission.queue.replace(/^root\./, ''),
+        submission.queue.replace(/^.*\./, ''),
+      ) &&
+      types(submission.applicationType) &&
+      tags(...submission.tags)
+    );
+  };
+  const found = [...state.applications.values()]
+    .filter(matches)
+    .map((application) => ({ application, id: parseApplicationId(application.submission.id) }))
+    .filter(({ id }) => !before || compareApplicationIds(id, before) < 0)
+    .sort((a, b) => compareApplicationIds(b.id, a.id));
+  const applications = found
+    .slice(0, limit || LIMITS.applicationsPerPage)
+    .map(({ application }) => {
+      const report = summary(state, application);
+      return { ...report, diagnostics: abridge(report.diagnostics, LISTED_DIAGNOSTICS_LENGTH) };
+    });
+  return {
+    applications,
+    nextPageToken: found.length > applications.length ? (applications.at(-1)?.id ?? '') : '',
+  };
+}
+
+export function liveContainerReport(container: RmContainer): ContainerReport {
+  const { id, launched, creationTimeMs } = container;
+  return {
+    id,
+    launched,
+    creationTimeMs,
+    nodeId: container.node.record.id,
+    state: launched ? 'RUNNING' : 'NEW',
+    resource: container.allocation.resource,
+    diagnostics: container.stop?.diagnostics ?? '',
+    finishTimeMs: 0,
+  };
+}
+
+/** In order of creation. */
+export function containerReports({ history, containers }: Application): ContainerReport[] {
+  return [...history, ...[...containers.values()].map(liveContainerReport)].sort(
+    (a, b) => a.creationTimeMs - b.creationTimeMs || (a.id < b.id ? -1 : 1),
+  );
+}
+
+export function nodeReport(state: State, node: Node): NodeReport {
+  const { id, rack, version, capacity } = node.record;
+  const strays = [...node.strays.values()];
+  return {
+    id,
+    rack,
+    version,
+    capacity,
+    state: node.state,
+    healthReport:
+      strays.length > 0
+        ? `Takes no work until ${strays.length} of its old containers have ended.`
+        : '',
+    used: strays.reduce(addResources, state.scheduler.usedOn(node.scheduled)),
+    numContainers: node.containers.size + strays.length,
+    lastHeartbeatMs: node.lastHeartbeatMs,
+  };
+}

@@ -1,0 +1,145 @@
+/** The core's data. The other files in this folder are the functions that change it. */
+import type { Logger } from '../../../lib/logger';
+import type { AllocateResponse } from '../../../lib/protocol/allocate';
+import type { ApplicationState, AttemptReport } from '../../../lib/protocol/applications';
+import type { CompletedContainer, ContainerReport } from '../../../lib/protocol/containers';
+import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
+import type { NodeOrders, StopOrder } from '../../../lib/protocol/nodes';
+import type { Resource } from '../../../lib/resources';
+import type { Timer } from '../../../lib/timers';
+import type { Allocation, Grant, SchedulerApplication } from '../scheduler/application';
+import type { SchedulerNode } from '../scheduler/node-pool';
+import type { Scheduler } from '../scheduler/scheduler';
+import type { ClusterSettings } from '../settings';
+import type { Clock, Liveness } from './clock';
+import type { IdIssuer } from './id-issuer';
+import type { KeyRing, NodeKeys } from './keys';
+import type { ApplicationPhase, AttemptPhase, ContainerPhase, NodePhase } from './lifecycles';
+import type { Outbox, Writes } from './outbox';
+import type { MasterAddress, NodeRecord, Outcome, Submission } from './records';
+import type { Users } from './users';
+
+export interface State {
+  readonly settings: ClusterSettings;
+  readonly epoch: number;
+  readonly clock: Clock;
+  readonly outbox: Outbox;
+  readonly writes: Writes;
+  readonly log: Logger;
+  readonly keys: KeyRing;
+  readonly users: Users;
+  readonly ids: IdIssuer;
+  readonly scheduler: Scheduler;
+  /** In order of submission. */
+  readonly applications: Map<string, Application>;
+  /** Those that have ended and hold nothing, in the order in which they will be evicted. */
+  readonly retired: Set<Application>;
+  readonly nodes: Map<string, Node>;
+  /** Known from before the restart and not back yet. Nothing is granted while there are any. */
+  readonly awaitedNodes: Set<Node>;
+  /** Lost or shut down, in the order in which they will be forgotten. */
+  readonly departedNodes: Set<Node>;
+  registrations: number;
+}
+
+export interface Application {
+  readonly submission: Submission;
+  readonly scheduled: SchedulerApplication;
+  state: ApplicationPhase;
+  /** What reports show during FINAL_SAVING. */
+  stateBeforeEnd: ApplicationState;
+  /** Dropped when the application ends. */
+  launchContext: ContainerLaunchContext | undefined;
+  /** The attempts before the current one; the oldest are dropped. */
+  readonly earlierAttempts: AttemptReport[];
+  attempt: Attempt | undefined;
+  failureTimesMs: number[];
+  /** Those of all its attempts that still hold room. */
+  readonly containers: Map<string, RmContainer>;
+  readonly history: ContainerReport[];
+  historyOmitted: number;
+  /** The nodes to tell when it is over. */
+  readonly nodeIds: Set<string>;
+  progress: number;
+  master: MasterAddress;
+  outcome: Outcome | undefined;
+  lifetime: Timer | undefined;
+}
+
+export interface Attempt {
+  readonly id: string;
+  readonly application: Application;
+  state: AttemptPhase;
+  readonly startTimeMs: number;
+  finishTimeMs: number;
+  /** The first container and its node, or '' before it is granted. */
+  containerId: string;
+  nodeId: string;
+  launched: boolean;
+  exitStatus: number | undefined;
+  diagnostics: string;
+  containersGranted: number;
+  liveness: Liveness | undefined;
+  /** Undefined until the AM registers with this run of the RM. */
+  session: { responseId: number; lastReply: AllocateResponse | undefined } | undefined;
+  /** Grants that the AM has not been sent. */
+  readonly unfetched: Map<RmContainer, Grant>;
+  /** Completions that the AM has not been sent, and those that its next call will confirm. */
+  readonly completions: Map<string, Completion>;
+  sentCompletions: Completion[];
+  /** The node registration for which the AM has an NM token, by node id. */
+  readonly nmTokensSent: Map<string, number>;
+  /** Containers released while their nodes were still awaited. */
+  readonly earlyReleases: Set<string>;
+}
+
+export interface Completion {
+  readonly status: CompletedContainer;
+  readonly nodeId: string;
+}
+
+export interface RmContainer {
+  readonly id: string;
+  readonly attempt: Attempt;
+  readonly node: Node;
+  readonly allocation: Allocation;
+  readonly priority: number;
+  readonly creationTimeMs: number;
+  state: ContainerPhase;
+  launched: boolean;
+  expiresAtMs: number;
+  /** Runs from its fetching to its start, or from its AM's verdict to its exit. */
+  deadline: Timer | undefined;
+  /** Why it is being stopped. */
+  stop: StopOrder | undefined;
+}
+
+export interface Node {
+  record: NodeRecord;
+  readonly scheduled: SchedulerNode;
+  readonly keys: NodeKeys;
+  state: NodePhase;
+  registration: number;
+  lastHeartbeatMs: number;
+  liveness: Liveness | undefined;
+  lastReply: NodeOrders | undefined;
+  readonly containers: Map<string, RmContainer>;
+  /** Running there, though the RM has written them off. It takes no work until they are dead. */
+  readonly strays: Map<string, Resource>;
+  /** While it is awaited: containers that their AMs believe to be there. */
+  readonly claims: Map<string, Attempt>;
+  /** Orders for its next heartbeat. */
+  readonly toLaunch: Set<RmContainer>;
+  readonly toStop: Map<string, StopOrder>;
+  readonly toForget: Set<string>;
+  readonly finishedApplications: Set<string>;
+}
+
+export function isFirstContainer(container: RmContainer): boolean {
+  return container.id === container.attempt.containerId;
+}
+
+/** Whether it may still get and run containers. */
+export function isActive({ state }: Pick<AttemptReport, 'state'>): boolean {
+  return state !== 'FINISHING' && state !== 'FINISHED' && state !== 'FAILED' && state !== 'KILLED';
+}

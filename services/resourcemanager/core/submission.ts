@@ -1,0 +1,77 @@
+import { HeddleError, quote } from '../../../lib/errors';
+import { checkLimit, checkWhole, LIMITS } from '../../../lib/limits';
+import type { ApplicationSubmissionContext } from '../../../lib/protocol/applications';
+import { checkLaunchContext } from '../../../lib/protocol/launch-context';
+import { NO_RESOURCE, type Resource } from '../../../lib/resources';
+import type { Submission } from './records';
+import type { State } from './state';
+
+function firstContainerSize(state: State, context: ApplicationSubmissionContext): Resource {
+  const { amContainerSpec, resource } = context;
+  if (context.kind === 'UNMANAGED') {
+    if (!amContainerSpec) return NO_RESOURCE;
+    throw new HeddleError(
+      'INVALID_REQUEST',
+      'An unmanaged application has no first container: leave out am_container_spec.',
+    );
+  }
+  if (!amContainerSpec || !resource) {
+    throw new HeddleError(
+      'INVALID_REQUEST',
+      'A submission needs am_container_spec and resource: what to run first, and its size.',
+    );
+  }
+  checkLaunchContext(amContainerSpec);
+  return state.scheduler.normalise(resource);
+}
+
+/** Checks a submission and fills in its defaults. It changes no application. */
+export function checkSubmission(
+  state: State,
+  user: string,
+  context: ApplicationSubmissionContext,
+): Submission {
+  const { kind = 'APPLICATION_MASTER', applicationType = 'HEDDLE', tags = [] } = context;
+  const { attemptFailuresValidityIntervalMs: failuresValidityMs = 0, lifetimeMs = 0 } = context;
+  const program = context.amContainerSpec?.command[0]
+    ?.split('/')
+    .at(-1)
+    ?.slice(0, LIMITS.nameLength)
+    .toWellFormed();
+  const name = context.name ?? program ?? 'unmanaged';
+  const defaultAttempts = kind === 'APPLICATION_MASTER' ? state.settings.amMaxAttempts : 1;
+  const maxAttempts = kind === 'UNMANAGED' ? 1 : (context.maxAppAttempts ?? defaultAttempts);
+
+  checkLimit('The number of tags', tags.length, LIMITS.tags);
+  for (const text of [name, applicationType, ...tags]) {
+    checkLimit(`The length of ${quote(text)}`, text.length, LIMITS.nameLength);
+  }
+  checkWhole('The number of attempts', maxAttempts, LIMITS.attempts);
+  checkWhole(
+    'The validity interval of failures, in milliseconds,',
+    failuresValidityMs,
+    LIMITS.durationMs,
+  );
+  checkWhole('The lifetime in milliseconds', lifetimeMs, LIMITS.durationMs);
+  if (state.applications.size - state.retired.size >= LIMITS.liveApplications) {
+    throw new HeddleError(
+      'LIMIT_REACHED',
+      `The cluster has ${LIMITS.liveApplications} unfinished applications, its limit. Submit again when some have ended.`,
+    );
+  }
+  return {
+    id: context.applicationId,
+    user,
+    submitTimeMs: state.clock.nowMs,
+    name,
+    queue: state.scheduler.policy.queueFor(context.queue),
+    priority: context.priority ?? 0,
+    kind,
+    applicationType,
+    tags,
+    resource: firstContainerSize(state, context),
+    maxAttempts,
+    failuresValidityMs,
+    lifetimeMs,
+  };
+}
