@@ -1,0 +1,131 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { syncFolder } from '../../../lib/durable-file';
+import { errorCode, HeddleError } from '../../../lib/errors';
+import { digestOfUrl } from '../../../lib/file-url';
+import { checkLimit, LIMITS } from '../../../lib/limits';
+
+/** Whose files: a user's, or those that an application's own containers uploaded. */
+export type Owner = { readonly user: string } | { readonly applicationId: string };
+
+/** Creates `folder` so that it, and any parents that it needed, survive a power cut. */
+export async function makeFolderDurably(folder: string): Promise<void> {
+  const first = await mkdir(folder, { recursive: true, mode: 0o700 });
+  if (first === undefined) return;
+  for (let made = folder; made.length >= first.length; made = dirname(made))
+    await syncFolder(dirname(made));
+}
+
+/**
+ * Files by content, in a folder:
+ *
+ *     users/HASH_OF_NAME/SHA256
+ *     applications/ID/files/SHA256
+ *     applications/ID/journal
+ *     incoming/                      uploads in progress
+ */
+export class FileStore {
+  constructor(private readonly root: string) {}
+
+  /** Removes what a crash left: unfinished uploads, and the folders of evicted applications. */
+  async open(hasApplication: (id: string) => boolean): Promise<void> {
+    await rm(join(this.root, 'incoming'), { recursive: true, force: true });
+    for (const name of ['incoming', 'applications']) await makeFolderDurably(join(this.root, name));
+    for (const id of await readdir(join(this.root, 'applications'))) {
+      if (!hasApplication(id)) await this.removeApplication(id);
+    }
+  }
+
+  /** `applicationId` must be one that the core knows, never a caller's text. */
+  applicationFolder(applicationId: string): string {
+    return join(this.root, 'applications', applicationId);
+  }
+
+  removeApplication(applicationId: string): Promise<void> {
+    return rm(this.applicationFolder(applicationId), { recursive: true, force: true });
+  }
+
+  /** Undefined if the owner has no such file. */
+  async sizeOf(owner: Owner, url: string): Promise<number | undefined> {
+    try {
+      return (await stat(this.pathOf(owner, url))).size;
+    } catch (error) {
+      if (errorCode(error) === 'ENOENT') return undefined;
+      throw error;
+    }
+  }
+
+  read(owner: Owner, url: string, offset: number): AsyncIterable<Buffer> {
+    return createReadStream(this.pathOf(owner, url), {
+      start: offset,
+      highWaterMark: LIMITS.chunkBytes,
+    });
+  }
+
+  /** The file appears whole and durable, or not at all. Returns its size. */
+  async write(owner: Owner, url: string, chunks: AsyncIterable<Uint8Array>): Promise<number> {
+    const path = this.pathOf(owner, url);
+    const temporary = join(this.root, 'incoming', randomUUID());
+    try {
+      const size = await receive(temporary, digestOfUrl(url), chunks);
+      await makeFolderDurably(dirname(path));
+      await rename(temporary, path);
+      await syncFolder(dirname(path));
+      return size;
+    } catch (error) {
+      await rm(temporary, { force: true });
+      throw diskFull(error) ?? error;
+    }
+  }
+
+  private pathOf(owner: Owner, url: string): string {
+    const folder =
+      'user' in owner
+        ? join(this.root, 'users', hashOfName(owner.user))
+        : join(this.applicationFolder(owner.applicationId), 'files');
+    return join(folder, digestOfUrl(url));
+  }
+}
+
+/** A name may hold any character, and may differ from another by case alone. */
+function hashOfName(name: string): string {
+  return createHash('sha256').update(name).digest('hex').slice(0, 32);
+}
+
+export function diskFull(error: unknown): HeddleError | undefined {
+  if (!['ENOSPC', 'EDQUOT'].includes(errorCode(error) ?? '')) return undefined;
+  return new HeddleError(
+    'LIMIT_REACHED',
+    "The ResourceManager's disk is full. Ask your admin to free some space.",
+  );
+}
+
+async function receive(
+  path: string,
+  digest: string,
+  chunks: AsyncIterable<Uint8Array>,
+): Promise<number> {
+  const hash = createHash('sha256');
+  let size = 0;
+  const file = await open(path, 'wx', 0o600);
+  try {
+    for await (const chunk of chunks) {
+      size += chunk.length;
+      checkLimit("The upload's size in bytes", size, LIMITS.uploadBytes);
+      hash.update(chunk);
+      await file.appendFile(chunk);
+    }
+    if (hash.digest('hex') !== digest) {
+      throw new HeddleError(
+        'INVALID_REQUEST',
+        'The upload does not match its checksum: it was cut short, or the file changed while it was sent.',
+      );
+    }
+    await file.datasync();
+    return size;
+  } finally {
+    await file.close();
+  }
+}

@@ -1,0 +1,174 @@
+import { type FileHandle, open } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { SerialQueues } from '../../../lib/async';
+import { writeFileDurably } from '../../../lib/durable-file';
+import { errorCode, HeddleError } from '../../../lib/errors';
+import { checkLimit, LIMITS } from '../../../lib/limits';
+import { diskFull, type FileStore, makeFolderDurably } from './file-store';
+import {
+  type Batch,
+  claimedFrameBytes,
+  encodeFrame,
+  holdsFrame,
+  JOURNAL_HEADER,
+  LARGEST_FRAME_BYTES,
+  payloadBytes,
+  readBatch,
+  readBytes,
+} from './journal-format';
+
+async function withFile<Result>(
+  path: string,
+  use: (file: FileHandle) => Promise<Result>,
+): Promise<Result> {
+  const file = await open(path, 'r+');
+  try {
+    return await use(file);
+  } finally {
+    await file.close();
+  }
+}
+
+/** Finds where the intact frames end, and cuts off an append that a crash interrupted. */
+async function repair(file: FileHandle, applicationId: string): Promise<number> {
+  const header = await readBytes(file, -JOURNAL_HEADER.length, JOURNAL_HEADER.length);
+  if (!header.equals(JOURNAL_HEADER)) {
+    throw new HeddleError(
+      'BAD_FILE',
+      `The journal of ${applicationId} is damaged, or comes from a later release of Heddle.`,
+    );
+  }
+  const size = (await file.stat()).size - JOURNAL_HEADER.length;
+  let end = 0;
+  while (end < size) {
+    const { nextOffset } = await readBatch(file, end, size);
+    if (nextOffset === end) break;
+    end = nextOffset;
+  }
+  if (end < size) {
+    // Only the last append can be torn. Anything good after the fault means damage instead.
+    const tail =
+      size - end > LARGEST_FRAME_BYTES ? undefined : await readBytes(file, end, size - end);
+    if (!tail || holdsFrame(tail, claimedFrameBytes(tail, 0))) {
+      throw new HeddleError(
+        'BAD_FILE',
+        `The journal of ${applicationId} is damaged at offset ${end}.`,
+      );
+    }
+    await file.truncate(JOURNAL_HEADER.length + end);
+  }
+  // The last run may have written a frame without syncing it, and now it will be read as committed.
+  await file.datasync();
+  return end;
+}
+
+/** Applications' journals. Readers see an append only once it is durable. */
+export class Journals {
+  /** The durable end of each journal in use. It has no more entries than the core has applications. */
+  private readonly ends = new Map<string, number>();
+  private readonly queues = new SerialQueues();
+
+  constructor(private readonly files: FileStore) {}
+
+  /** Waits for the appends that are under way, so that a new attempt misses none of the old one's. */
+  end(applicationId: string): Promise<number> {
+    return this.queues.run(applicationId, () => this.findEnd(applicationId));
+  }
+
+  /** `checkWriter` runs when the append's turn has come, and throws if the writer has been deposed. */
+  async append(
+    applicationId: string,
+    offset: number,
+    entries: readonly Uint8Array[],
+    checkWriter: () => void,
+  ): Promise<number> {
+    checkLimit(
+      'The size in bytes of one journal append',
+      payloadBytes(entries),
+      LIMITS.journalAppendBytes,
+    );
+    return this.queues.run(applicationId, async () => {
+      const end = await this.findEnd(applicationId);
+      checkWriter();
+      if (offset === end)
+        return entries.length === 0 ? end : this.write(applicationId, end, encodeFrame(entries));
+      if (offset >= 0 && (await this.isLastFrame(applicationId, offset, end, encodeFrame(entries))))
+        return end;
+      throw new HeddleError(
+        'WRONG_OFFSET',
+        `The journal ends at offset ${end}, not ${offset}. Read it to its end first.`,
+      );
+    });
+  }
+
+  async *read(applicationId: string, offset: number, end: number): AsyncGenerator<Batch> {
+    const path = this.pathOf(applicationId);
+    for (let position = offset; position !== end;) {
+      const from = position;
+      const batch =
+        from >= 0 && from < end
+          ? await withFile(path, (file) => readBatch(file, from, end))
+          : undefined;
+      if (!batch || batch.nextOffset === from) {
+        throw new HeddleError('WRONG_OFFSET', `No entry of the journal starts at offset ${from}.`);
+      }
+      position = batch.nextOffset;
+      yield batch;
+    }
+  }
+
+  forget(applicationId: string): void {
+    this.ends.delete(applicationId);
+  }
+
+  private pathOf(applicationId: string): string {
+    return join(this.files.applicationFolder(applicationId), 'journal');
+  }
+
+  private async findEnd(applicationId: string): Promise<number> {
+    const end =
+      this.ends.get(applicationId) ??
+      (await withFile(this.pathOf(applicationId), (file) => repair(file, applicationId)).catch(
+        (error: unknown) => {
+          if (errorCode(error) === 'ENOENT') return 0;
+          throw error;
+        },
+      ));
+    this.ends.set(applicationId, end);
+    return end;
+  }
+
+  private async isLastFrame(
+    applicationId: string,
+    offset: number,
+    end: number,
+    frame: Buffer,
+  ): Promise<boolean> {
+    if (offset + frame.length !== end) return false;
+    return frame.equals(
+      await withFile(this.pathOf(applicationId), (file) => readBytes(file, offset, frame.length)),
+    );
+  }
+
+  private async write(applicationId: string, end: number, frame: Buffer): Promise<number> {
+    const path = this.pathOf(applicationId);
+    // If the write fails part-way, the next use of this journal repairs it.
+    this.ends.delete(applicationId);
+    try {
+      if (end === 0) {
+        await makeFolderDurably(dirname(path));
+        await writeFileDurably(path, Buffer.concat([JOURNAL_HEADER, frame]));
+      } else {
+        const file = await open(path, 'a');
+        await file
+          .appendFile(frame)
+          .then(() => file.datasync())
+          .finally(() => file.close());
+      }
+    } catch (error) {
+      throw diskFull(error) ?? error;
+    }
+    this.ends.set(applicationId, end + frame.length);
+    return end + frame.length;
+  }
+}

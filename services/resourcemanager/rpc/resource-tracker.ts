@@ -1,0 +1,54 @@
+import { ResourceTrackerServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/resource_tracker';
+import { type Route, routes } from '../../../lib/rpc/service';
+import { containerStatusFromWire } from '../../../lib/rpc/wire/common';
+import {
+  heartbeatFromWire,
+  heartbeatReplyToWire,
+  registerNodeRequestFromWire,
+} from '../../../lib/rpc/wire/resource-tracker';
+import type { CoreHost } from '../host';
+
+export function resourceTrackerRoutes(
+  host: CoreHost,
+  applicationMasterAddresses: readonly string[],
+): Route[] {
+  const joining = routes(ResourceTrackerServiceDefinition, ['join'], {
+    joinCluster: ({ nodeId }) => ({ nodeToken: host.run((core) => core.join(nodeId)) }),
+  });
+  const joined = routes(ResourceTrackerServiceDefinition, ['node'], {
+    async registerNodeManager(request, { identity }) {
+      const response = await host.runDurably((core) =>
+        core.registerNode(identity.nodeId, registerNodeRequestFromWire(request)),
+      );
+      return { ...response, applicationMasterAddresses };
+    },
+
+    async nodeHeartbeat(beats, { identity: { nodeId }, send }) {
+      const ended = new AbortController();
+      const ringDoorbells = async (): Promise<void> => {
+        for await (const _ of host.topics.follow(nodeId, ended.signal))
+          await send(heartbeatReplyToWire({ kind: 'doorbell' }));
+      };
+      // It can only fail because the stream has gone, which ends the loop below as well.
+      ringDoorbells().catch(() => undefined);
+      try {
+        for await (const beat of beats) {
+          await send(
+            heartbeatReplyToWire(
+              host.run((core) => core.heartbeat(nodeId, heartbeatFromWire(beat))),
+            ),
+          );
+        }
+      } finally {
+        ended.abort();
+      }
+    },
+
+    async unregisterNodeManager(request, { identity }) {
+      const statuses = request.containerStatuses.map(containerStatusFromWire);
+      await host.runDurably((core) => core.unregisterNode(identity.nodeId, statuses));
+      return {};
+    },
+  });
+  return [...joining, ...joined];
+}

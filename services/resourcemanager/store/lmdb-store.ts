@@ -1,0 +1,60 @@
+import { open, type RootDatabase } from 'lmdb';
+import { mkdirSync } from 'node:fs';
+import { HeddleError, messageOf } from '../../../lib/errors';
+import type { Change, StoredState } from '../core/records';
+import { decodeRecords, encodeRecord, keyOf, type StateStore } from './state-store';
+
+/** lmdb reports a failed commit in two steps, and the second holds the cause. */
+async function causeOf(error: unknown): Promise<unknown> {
+  if (typeof error !== 'object' || error === null || !('commitError' in error)) return error;
+  return Promise.resolve(error.commitError).then(
+    () => error,
+    (cause: unknown) => cause,
+  );
+}
+
+/** The store of a single RM. Writes made close together share one commit, off the main thread. */
+export class LmdbStore implements StateStore {
+  private readonly database: RootDatabase<string, string>;
+
+  /** The caller holds the folder's lock: LMDB itself would let two processes in. */
+  constructor(private readonly path: string) {
+    try {
+      mkdirSync(path, { recursive: true, mode: 0o700 });
+      // With overlapping syncs, a commit resolves before it is durable and a full disk is fatal.
+      this.database = open({ path, noSubdir: false, encoding: 'string', overlappingSync: false });
+    } catch (error) {
+      throw new HeddleError(
+        'CANNOT_START',
+        `Cannot open the store in ${path}: ${messageOf(error)}.`,
+        { cause: error },
+      );
+    }
+  }
+
+  load(): Promise<StoredState> {
+    return Promise.resolve().then(() => decodeRecords(this.database.getRange(), this.path));
+  }
+
+  async write(changes: readonly Change[]): Promise<void> {
+    try {
+      await this.database.batch(() => {
+        for (const change of changes) {
+          if (change.value) void this.database.put(keyOf(change), encodeRecord(change.value));
+          else void this.database.remove(keyOf(change));
+        }
+      });
+    } catch (error) {
+      const cause = await causeOf(error);
+      throw new HeddleError(
+        'INTERNAL',
+        `Cannot write to the store in ${this.path}: ${messageOf(cause)}. Nothing acknowledged is lost. Free some space or repair the disk, then start again.`,
+        { cause },
+      );
+    }
+  }
+
+  close(): Promise<void> {
+    return this.database.close();
+  }
+}
