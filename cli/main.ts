@@ -1,13 +1,29 @@
 /** The `heddle` binary. A command's file loads anything heavy inside its action, never at its top. */
 import type { Command } from 'commander';
 import { addAdminCommand } from './commands/admin';
+import { addAppsCommand } from './commands/apps';
+import { addAttachCommand } from './commands/attach';
 import { addHealthCommand } from './commands/health';
+import { addKillCommand } from './commands/kill';
 import { addLocalCommand } from './commands/local';
+import { addLogsCommand } from './commands/logs';
+import { addNodesCommand } from './commands/nodes';
+import { addRunCommand } from './commands/run';
+import { addStatusCommand } from './commands/status';
+import { addWaitCommand } from './commands/wait';
 import { runProgram } from './program';
 
 /** In the order of `heddle --help`. */
 const COMMANDS: readonly ((program: Command) => void)[] = [
   // Jobs.
+  addRunCommand,
+  addAttachCommand,
+  addWaitCommand,
+  addLogsCommand,
+  addAppsCommand,
+  addStatusCommand,
+  addKillCommand,
+  addNodesCommand,
   // Clusters.
   addLocalCommand,
   addAdminCommand,

@@ -37,8 +37,29 @@ export function paint(colour: Colour, text: string, stream: NodeJS.WriteStream):
   return `\x1b[${COLOURS[colour]}m${text}\x1b[0m`;
 }
 
+const ERASE_LINE = '\r\x1b[K';
+let progressShown = false;
+/** Progress would erase a line that is still being written. */
+let lineIsOpen = false;
+
+/** A line on a terminal that the next one, or any other output, replaces. */
+export function showProgress(text: string): void {
+  if (!isTerminal(process.stderr) || lineIsOpen) return;
+  process.stderr.write(ERASE_LINE + oneLine(text).slice(0, (process.stderr.columns || 80) - 1));
+  progressShown = true;
+}
+
+export function clearProgress(): void {
+  if (progressShown) process.stderr.write(ERASE_LINE);
+  progressShown = false;
+}
+
 /** Resolves once the reader has taken the data, so a slow reader slows the command down. */
 export function write(stream: NodeJS.WriteStream, data: string | Uint8Array): Promise<void> {
+  if (stream.isTTY) {
+    clearProgress();
+    lineIsOpen = data.at(-1) !== (typeof data === 'string' ? '\n' : 0x0a);
+  }
   return new Promise((resolve, reject) => {
     stream.write(data, (error) => {
       if (!error) resolve();
@@ -68,6 +89,7 @@ export function say(text: string): void {
 
 /** The same, for text whose parts have been through `printable` and `paint`. */
 export function sayStyled(text: string): void {
+  clearProgress();
   process.stderr.write(`${text}\n`);
 }
 

@@ -1,0 +1,72 @@
+/** How commands reach the cluster and name its applications. The SDK loads only when they do. */
+import { Argument, type Command } from 'commander';
+import type { HeddleClient } from '../client';
+import { HeddleError, messageOf } from '../lib/errors';
+import { parseApplicationId } from '../lib/ids';
+import { parseDurationMs } from '../lib/units';
+import { UsageError } from './failure';
+import { clusterFileOf, valueParser } from './options';
+import { say } from './output';
+
+/** Every open stream reports the same outage, and one notice is enough. */
+const OUTAGE_NOTICE_GAP_MS = 10_000;
+
+function outageTimeoutMs(): number | undefined {
+  const text = process.env.HEDDLE_OUTAGE_TIMEOUT;
+  try {
+    return text ? parseDurationMs(text) : undefined;
+  } catch (error) {
+    throw new UsageError(`HEDDLE_OUTAGE_TIMEOUT: ${messageOf(error)}`);
+  }
+}
+
+export async function withClient<Result>(
+  clientFile: string | undefined,
+  use: (client: HeddleClient) => Promise<Result>,
+): Promise<Result> {
+  const { HeddleClient } = await import('../client');
+  let noticedAtMs = -Infinity;
+  const client = await HeddleClient.connect({
+    cluster: clientFile,
+    outageTimeoutMs: outageTimeoutMs(),
+    onOutage: (error) => {
+      if (performance.now() - noticedAtMs < OUTAGE_NOTICE_GAP_MS) return;
+      noticedAtMs = performance.now();
+      say(`${error.message} Waiting for the ResourceManager to return.`);
+    },
+  });
+  try {
+    return await use(client);
+  } finally {
+    client.close();
+  }
+}
+
+export function applicationArgument(): Argument {
+  return new Argument('<id>', "an application's id, or `last` for your latest").argParser(
+    valueParser((text) => {
+      const name = text.trim();
+      if (name !== 'last') parseApplicationId(name);
+      return name;
+    }),
+  );
+}
+
+async function latestApplication(client: HeddleClient): Promise<string> {
+  for await (const { id } of client.listApplications({ mine: true, limit: 1 })) return id;
+  throw new HeddleError(
+    'APPLICATION_NOT_FOUND',
+    'You have no application on this cluster yet. Start one with `heddle run`.',
+  );
+}
+
+/** For a command that takes `applicationArgument`. */
+export function withApplication<Result>(
+  command: Command,
+  name: string,
+  use: (client: HeddleClient, applicationId: string) => Promise<Result>,
+): Promise<Result> {
+  return withClient(clusterFileOf(command), async (client) =>
+    use(client, name === 'last' ? await latestApplication(client) : name),
+  );
+}

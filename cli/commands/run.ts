@@ -1,0 +1,33 @@
+import { type Command, Option } from 'commander';
+import { addJobFlags, type JobFlags, rangeValue } from '../jobs/flags';
+import { clusterFileOf, clusterOption, examples } from '../options';
+
+export function addRunCommand(program: Command): void {
+  const run = program
+    .command('run')
+    .description('run a command once, or once for each index or line')
+    .usage('[options] [--] <program> [arguments...]')
+    .argument('<program>', 'what to run; no shell reads it or its arguments')
+    .argument('[arguments...]', "in a job of tasks, {} stands for the task's input")
+    .passThroughOptions()
+    .addOption(
+      new Option('--array <first-last>', 'a task for each index, in $HEDDLE_TASK_INDEX')
+        .argParser(rangeValue)
+        .conflicts('eachLine'),
+    )
+    .option('--each-line <file>', 'a task for each line, in $HEDDLE_TASK_INPUT; - is stdin');
+  addJobFlags(run)
+    .addOption(clusterOption())
+    .addHelpText(
+      'after',
+      examples(
+        'heddle run --memory 4g --vcores 2 --cwd /shared/project -- make -j2',
+        'heddle run --array 1-1000 --file simulate.py -- python3 simulate.py --seed {}',
+        'heddle run --local --each-line files.txt --cwd . -- sha256sum {}',
+      ),
+    )
+    .action(async (name: string, rest: string[], flags: JobFlags, command: Command) => {
+      const { runJob } = await import('../jobs/run');
+      process.exitCode = await runJob([name, ...rest], flags, clusterFileOf(command));
+    });
+}

@@ -1,0 +1,103 @@
+/** The flags that describe a job, and how their values are read. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { resolve } from 'node:path';
+import { LIMITS } from '../../lib/limits';
+import { checkResource, NO_RESOURCE, type Resource } from '../../lib/resources';
+import type { IndexRange } from '../../services/appmaster/job';
+import { durationValue, repeated, sizeValue, valueParser, wholeValue } from '../options';
+
+export interface JobFlags {
+  readonly array?: IndexRange;
+  readonly eachLine?: string;
+  readonly name?: string;
+  readonly queue?: string;
+  readonly priority?: number;
+  readonly memory: number;
+  readonly vcores: number;
+  readonly resource?: readonly (readonly [string, number])[];
+  readonly executors?: number;
+  readonly env?: readonly (readonly [string, string])[];
+  readonly file?: readonly string[];
+  readonly cwd?: string;
+  readonly retries?: number;
+  readonly timeout?: number;
+  readonly taskTimeout?: number;
+  readonly grace?: number;
+  readonly detach?: boolean;
+  readonly local?: boolean;
+}
+
+/** Reads `1-1000`, or `0-100:10` for every tenth index. */
+export function rangeValue(text: string): IndexRange {
+  const match = /^(\d{1,15})\s*(?:-|–|\.\.)\s*(\d{1,15})(?::(\d{1,15}))?$/.exec(text.trim());
+  if (!match) {
+    throw new InvalidArgumentError('Give a range like 1-1000, or 0-100:10 for every tenth index.');
+  }
+  const [first, last, step] = [Number(match[1]), Number(match[2]), Number(match[3] ?? 1)];
+  if (last < first) throw new InvalidArgumentError('The range ends before it starts.');
+  if (step === 0) throw new InvalidArgumentError('The step must be at least 1.');
+  return { kind: 'range', first, last, step };
+}
+
+/** Reads `NAME=VALUE`, or `NAME` for the caller's own value. */
+export function variableValue(text: string, own = process.env): [string, string] {
+  const [, name, given] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(text) ?? [];
+  if (name === undefined) {
+    throw new InvalidArgumentError('Give NAME=VALUE or NAME, with letters, digits and _ in NAME.');
+  }
+  const value = given ?? (Object.hasOwn(own, name) ? own[name] : undefined);
+  if (value === undefined) {
+    throw new InvalidArgumentError(`${name} is not set here. Export it, or give ${name}=VALUE.`);
+  }
+  return [name, value];
+}
+
+export function resourceValue(text: string): [string, number] {
+  const [, name, amount] = /^\s*([^=\s]+)\s*=\s*(\d+)\s*$/.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Give a name and a count, like gpu=1.');
+  if (/^(memory(-?mb)?|vcores)$/i.test(name)) {
+    throw new InvalidArgumentError('Use --memory or --vcores for that.');
+  }
+  valueParser(() => checkResource({ ...NO_RESOURCE, [name]: Number(amount) }))(text);
+  return [name, Number(amount)];
+}
+
+function timeoutValue(text: string): number {
+  const milliseconds = durationValue(text);
+  if (milliseconds === 0) throw new InvalidArgumentError('Leave it out to have no timeout.');
+  return milliseconds;
+}
+
+export function resourceOf(flags: JobFlags): Resource {
+  return {
+    memoryMb: flags.memory,
+    vcores: flags.vcores,
+    ...Object.fromEntries(flags.resource ?? []),
+  };
+}
+
+export function addJobFlags(command: Command): Command {
+  return command
+    .option('--name <name>', "the name in listings (default: the program's)")
+    .option('--queue <queue>', 'the queue to run in')
+    .option('--priority <n>', 'larger goes first (default: 0)', wholeValue(-(2 ** 31)))
+    .addOption(
+      new Option('--memory <size>', 'memory for each task')
+        .argParser(sizeValue)
+        .default(512, '512m'),
+    )
+    .option('--vcores <n>', 'cores for each task', wholeValue(0, LIMITS.resourceAmount), 1)
+    .option('--resource <name=n>', 'another resource for each task', repeated(resourceValue))
+    .option('--executors <n>', 'the most tasks at once (default: all that fit)', wholeValue(1))
+    .option('--env <name[=value]>', 'set a variable, or copy yours', repeated(variableValue))
+    .option('--file <path[#name]>', 'send a file or folder to each task', repeated(String))
+    .option('--cwd <dir>', 'run in this shared folder, not a scratch one', (dir) => resolve(dir))
+    .option('--retries <n>', 'more tries for a task that fails (default: 0)', wholeValue(0))
+    .option('--timeout <duration>', 'kill the job this long after submission', timeoutValue)
+    .option('--task-timeout <duration>', 'stop each try after this long', timeoutValue)
+    .option('--grace <duration>', 'from SIGTERM to SIGKILL (default: 5s)', durationValue)
+    .option('--detach', "print the application's id and leave it running")
+    .addOption(
+      new Option('--local', 'use a throwaway cluster on this machine').conflicts('detach'),
+    );
+}

@@ -1,0 +1,107 @@
+/** Stays with an application until it ends: the common part of `run`, `attach` and `wait`. */
+import { fstatSync } from 'node:fs';
+import type { ApplicationReport, HeddleClient } from '../../client';
+import { hasReason, HeddleError } from '../../lib/errors';
+import { readJob } from '../../services/appmaster/job';
+import { EXIT } from '../failure';
+import { clearProgress, isTerminal, say, showProgress } from '../output';
+import { ContainerOutput } from './container-output';
+import { isJob, printTaskOutput } from './task-output';
+import { exitStatusFor, speaksForItself, summarise, Tally } from './verdict';
+import { explainWaiting } from './waiting';
+
+const PROGRESS_INTERVAL_MS = 200;
+const BAR_WIDTH = 20;
+
+export interface FollowOptions {
+  /** Whether to print what the application prints. */
+  readonly output: boolean;
+  /** The cluster ends with this command, so there is no coming back to it. */
+  readonly throwaway?: boolean;
+}
+
+export interface Outcome {
+  /** For this process to exit with. */
+  readonly status: number;
+  readonly report: ApplicationReport;
+  readonly tally: Tally;
+}
+
+export function howToReturn(id: string): string {
+  return `${id} is left running. Return to it with \`heddle attach ${id}\`.`;
+}
+
+function formatProgress({ total, succeeded, failed }: Tally): string {
+  if (total === 0) return 'Starting';
+  const bar = '#'.repeat(Math.floor((BAR_WIDTH * (succeeded + failed)) / total));
+  const failures = failed > 0 ? `, ${failed} failed` : '';
+  return `[${bar.padEnd(BAR_WIDTH, '.')}] ${succeeded + failed} of ${total} tasks${failures}`;
+}
+
+/** A program at the other end of a pipe may be writing to the same terminal. */
+function ownsTerminal(): boolean {
+  const stdout = fstatSync(process.stdout.fd);
+  return isTerminal(process.stderr) && !stdout.isFIFO() && !stdout.isSocket();
+}
+
+async function followTasks(
+  client: HeddleClient,
+  id: string,
+  tally: Tally,
+  output: boolean,
+): Promise<void> {
+  const timer = ownsTerminal()
+    ? setInterval(() => showProgress(formatProgress(tally)), PROGRESS_INTERVAL_MS)
+    : undefined;
+  try {
+    for await (const entry of readJob(client, id, { follow: true })) {
+      if (entry.kind === 'stage') tally.total += entry.taskCount;
+      else {
+        if (output) await printTaskOutput(client, id, entry, 'whole lines');
+        tally.add(entry);
+      }
+    }
+  } finally {
+    clearInterval(timer);
+    clearProgress();
+  }
+}
+
+async function followToEnd(
+  client: HeddleClient,
+  first: ApplicationReport,
+  { output, throwaway = false }: FollowOptions,
+): Promise<Outcome> {
+  const tally = new Tally();
+  const containers = new ContainerOutput(client, true);
+  // It ends with the client, and any failure of its own is one that the watch meets too.
+  explainWaiting(client, first.id, isJob(first)).catch(() => undefined);
+  if (isJob(first)) await followTasks(client, first.id, tally, output);
+  let report = first;
+  for await (report of client.watch(first.id)) {
+    if (output && !isJob(first)) await containers.printNewAttempts(report);
+  }
+  if (!speaksForItself(report)) say(summarise(report, tally));
+  const [failure] = tally.failures;
+  if (failure && !throwaway) {
+    say(`See a task's output with \`heddle logs ${report.id} --task ${failure.index}\`.`);
+  }
+  const status = exitStatusFor(report);
+  // A script must not take output that was cut short for a success.
+  const cutShort = status === EXIT.success && !containers.lastWasWhole;
+  return { status: cutShort ? EXIT.cluster : status, report, tally };
+}
+
+export async function follow(
+  client: HeddleClient,
+  id: string,
+  options: FollowOptions,
+): Promise<Outcome> {
+  const first = await client.getReport(id);
+  try {
+    return await followToEnd(client, first, options);
+  } catch (error) {
+    if (options.throwaway || !hasReason(error, 'UNAVAILABLE', 'TIMEOUT')) throw error;
+    throw new HeddleError(error.reason, `${error.message}\n${howToReturn(id)}`, { cause: error });
+  }
+}

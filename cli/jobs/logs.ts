@@ -1,0 +1,111 @@
+/** `heddle logs`: chooses whose output to print. */
+import type { ApplicationReport, HeddleClient } from '../../client';
+import { HeddleError } from '../../lib/errors';
+import { applicationOfContainer } from '../../lib/ids';
+import { hasEnded } from '../../lib/protocol/applications';
+import { readJob } from '../../services/appmaster/job';
+import { EXIT, UsageError } from '../failure';
+import { say } from '../output';
+import { ContainerOutput } from './container-output';
+import { isJob, printTaskOutput } from './task-output';
+
+export interface LogChoice {
+  readonly follow?: boolean;
+  readonly task?: number;
+  readonly container?: string;
+  readonly am?: boolean;
+  readonly all?: boolean;
+}
+
+async function printOneTask(
+  client: HeddleClient,
+  report: ApplicationReport,
+  index: number,
+  follow: boolean,
+): Promise<void> {
+  const { id } = report;
+  if (!isJob(report)) throw new UsageError(`${id} is not a job of tasks: leave out --task.`);
+  for await (const entry of readJob(client, id, { follow })) {
+    if (entry.kind === 'task' && entry.index === index) {
+      return printTaskOutput(client, id, entry, 'exactly');
+    }
+  }
+  throw new HeddleError(
+    'NOT_FOUND',
+    follow || hasEnded(report.state)
+      ? `${id} ended without a task ${index} having finished.`
+      : `No task ${index} of ${id} has finished yet. Add -f to wait for it.`,
+  );
+}
+
+async function printTasks(client: HeddleClient, id: string, follow: boolean): Promise<void> {
+  let count = 0;
+  for await (const entry of readJob(client, id, { follow })) {
+    if (entry.kind !== 'task') continue;
+    await printTaskOutput(client, id, entry, 'whole lines');
+    count++;
+  }
+  if (count === 0) say("No task has finished. --am shows the ApplicationMaster's own log.");
+}
+
+async function printAttempts(
+  client: HeddleClient,
+  first: ApplicationReport,
+  output: ContainerOutput,
+  follow: boolean,
+): Promise<void> {
+  let report = first;
+  for await (report of follow ? client.watch(first.id) : [first]) {
+    await output.printNewAttempts(report);
+  }
+  if (report.attempts.some((attempt) => attempt.launched)) return;
+  if (report.kind === 'UNMANAGED') {
+    say("Its ApplicationMaster runs outside the cluster. --all shows its containers' logs.");
+  } else say(`${report.id} has not run, so it has no logs. ${report.diagnostics}`.trim());
+}
+
+async function printEveryContainer(
+  client: HeddleClient,
+  id: string,
+  output: ContainerOutput,
+): Promise<void> {
+  const { containers, omitted } = await client.listContainers(id);
+  const launched = containers.filter((container) => container.launched);
+  for (const container of launched.sort((a, b) => a.creationTimeMs - b.creationTimeMs)) {
+    say(`==> ${container.id} on ${container.nodeId} <==`);
+    await output.print(container);
+  }
+  if (omitted > 0) say(`Missing: ${omitted} older containers, which are no longer listed.`);
+  else if (launched.length === 0) say(`${id} has started no container, so it has no logs.`);
+}
+
+async function printOneContainer(
+  client: HeddleClient,
+  id: string,
+  containerId: string,
+  output: ContainerOutput,
+): Promise<void> {
+  if (applicationOfContainer(containerId) !== id) {
+    throw new UsageError(`${containerId} is not one of the containers in \`heddle status ${id}\`.`);
+  }
+  const { containers } = await client.listContainers(id);
+  const listed = containers.find((container) => container.id === containerId);
+  await output.print(listed ?? { id: containerId, nodeId: '' });
+}
+
+/** Returns the exit status, which is not 0 if a node could not supply a log. */
+export async function printLogs(
+  client: HeddleClient,
+  id: string,
+  choice: LogChoice,
+): Promise<number> {
+  const follow = choice.follow ?? false;
+  const report = await client.getReport(id);
+  const output = new ContainerOutput(client, follow);
+  if (choice.task !== undefined) await printOneTask(client, report, choice.task, follow);
+  else if (choice.container) await printOneContainer(client, id, choice.container, output);
+  else if (choice.all) await printEveryContainer(client, id, output);
+  else if (isJob(report) && !choice.am) await printTasks(client, id, follow);
+  else await printAttempts(client, report, output, follow);
+  return output.allWereWhole ? EXIT.success : EXIT.cluster;
+}

@@ -1,0 +1,31 @@
+/** Nodes as `nodes` shows them. */
+import type { NodeReport } from '../../lib/protocol/nodes';
+import { amountOf } from '../../lib/resources';
+import { formatSize } from '../../lib/units';
+import { formatTable } from '../table';
+import { stateCell } from './states';
+
+export function nodeJson(node: NodeReport): object {
+  const { id, rack, state, version, healthReport, capacity, used, numContainers } = node;
+  return { id, rack, state, version, healthReport, capacity, used, numContainers };
+}
+
+/** Each resource reads "used / capacity". */
+export function formatNodes(nodes: readonly NodeReport[]): string {
+  const names = new Set(nodes.flatMap((node) => Object.keys(node.capacity)));
+  names.delete('memoryMb');
+  const counted = [...names].map((name) => name.toUpperCase());
+  return formatTable(
+    ['NODE', 'RACK', 'STATE', 'CONTAINERS', 'MEMORY', ...counted, 'VERSION', 'HEALTH'],
+    nodes.map(({ used, capacity, ...node }) => [
+      node.id,
+      node.rack,
+      stateCell(node.state),
+      String(node.numContainers),
+      `${formatSize(used.memoryMb)} / ${formatSize(capacity.memoryMb)}`,
+      ...[...names].map((name) => `${amountOf(used, name)} / ${amountOf(capacity, name)}`),
+      node.version,
+      node.healthReport,
+    ]),
+  );
+}
