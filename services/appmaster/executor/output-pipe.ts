@@ -4,7 +4,7 @@
  */
 import { execFile } from 'node:child_process';
 import { closeSync, constants, openSync, readSync, rmSync } from 'node:fs';
-import { Socket, type SocketConstructorOpts } from 'node:net';
+import { Socket } from 'node:net';
 import { promisify } from 'node:util';
 import { sleep } from '../../../lib/async';
 import { errorCode } from '../../../lib/errors';
@@ -40,7 +40,7 @@ export class OutputPipe {
     };
     const writer = this.openWriter();
     const options = { fd: reader, readable: true, writable: false, onread };
-    this.ends = { reader, writer, socket: new Socket(options as SocketConstructorOpts).resume() };
+    this.ends = { reader, writer, socket: new Socket(options).resume() };
   }
 
   /** Call once the task has ended. A spilled file is good until the next task starts. */

@@ -34,7 +34,10 @@ async function remove(path: Buffer): Promise<void> {
   const stats = statOf(path);
   if (!stats) return;
   try {
-    if (!stats.isDirectory()) return await fs.unlink(path);
+    if (!stats.isDirectory()) {
+      await fs.unlink(path);
+      return;
+    }
     chmodSync(path, 0o700);
     for (const name of readdirSync(path, 'latin1')) await remove(child(path, name));
     await fs.rmdir(path);

@@ -98,37 +98,48 @@ export class DriverCore {
     switch (event.kind) {
       case 'start':
         scheduler.start();
-        return this.retarget();
+        this.retarget();
+        break;
       case 'tick':
-        return this.timers.fire(nowMs);
+        this.timers.fire(nowMs);
+        break;
       case 'allocation':
         if (event.granted.length + event.completed.length > 0) this.retarget();
         allocator.handleAllocatedContainers(event.granted);
         allocator.processCompletedContainers(event.completed);
         if (event.completed.length > 0) this.retarget();
-        return;
+        break;
       case 'launched':
-        return allocator.launchSucceeded(event.executor);
+        allocator.launchSucceeded(event.executor);
+        break;
       case 'launchFailed':
-        return allocator.launchFailed(event.executor, event.why, nowMs);
+        allocator.launchFailed(event.executor, event.why, nowMs);
+        break;
       case 'connected':
-        return this.connect(event.executorId);
+        this.connect(event.executorId);
+        break;
       case 'disconnected':
-        return this.lose(event.executorId, 'lost its connection to the driver');
+        this.lose(event.executorId, 'lost its connection to the driver');
+        break;
       case 'update':
         scheduler.executorUpdated(event.executorId, event.update, nowMs);
         this.retargetTimer ??= this.timers.at(nowMs + RETARGET_DELAY_MS, () => this.retarget());
-        return;
+        break;
       case 'journal':
-        return scheduler.setPaused(event.isLagging);
+        scheduler.setPaused(event.isLagging);
+        break;
       case 'abort':
-        return this.finish({ succeeded: false, diagnostics: event.why });
+        this.finish({ succeeded: false, diagnostics: event.why });
+        break;
     }
   }
 
   private connect(executorId: number): void {
     const executor = this.allocator.liveExecutor(executorId);
-    if (!executor) return this.effects.dismiss(executorId);
+    if (!executor) {
+      this.effects.dismiss(executorId);
+      return;
+    }
     this.effects.log(`Executor ${executorId} has connected.`);
     this.scheduler.executorConnected(executor, this.nowMs);
   }
