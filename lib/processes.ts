@@ -125,6 +125,13 @@ export async function isAlive(
   return actual !== undefined && (startTime === undefined || actual === startTime);
 }
 
+/** Whether one start time is no earlier than another of the same boot. Only /proc can tell. */
+export function startedSince(startTime: string, since: string): boolean {
+  const [boot, ticks] = startTime.split('+');
+  const [sinceBoot, sinceTicks] = since.split('+');
+  return boot === sinceBoot && Number(ticks) >= Number(sinceTicks);
+}
+
 /** The processes of `all` that pass `isRoot`, then their children, and so on. */
 export function withDescendants(
   all: readonly ProcessFacts[],

@@ -1,0 +1,87 @@
+/** The node's side of the heartbeat stream; resource_tracker.proto has the rules. */
+import { LIMITS } from '../../../lib/limits';
+import type { ContainerStatus } from '../../../lib/protocol/containers';
+import type { NodeHeartbeat, NodeOrders, RegisterNodeResponse } from '../../../lib/protocol/nodes';
+import type { Timer } from '../../../lib/timers';
+import type { Clock, TrackerEffects } from './effects';
+
+/** A stream that leaves a beat unanswered for this long is replaced. */
+export const REPLY_TIMEOUT_MS = 20_000;
+
+const LAST_RESPONSE_ID = 2 ** 31 - 1;
+
+/** The beats of one registration. */
+export class Heartbeats {
+  private responseId = 0;
+  private unanswered: NodeHeartbeat | undefined;
+  private streaming = false;
+  private rung = false;
+  /** The next beat or, while one is unanswered, the end of the wait for its reply. */
+  private timer: Timer | undefined;
+
+  /** `changes` is what the RM has yet to be sent, by container. Beats take from it. */
+  constructor(
+    private readonly registration: RegisterNodeResponse,
+    private readonly changes: Map<string, ContainerStatus>,
+    private readonly clock: Clock,
+    private readonly effects: TrackerEffects,
+  ) {}
+
+  get unansweredStatuses(): readonly ContainerStatus[] {
+    return this.unanswered?.containerStatuses ?? [];
+  }
+
+  streamOpened(): void {
+    this.streaming = true;
+    this.send();
+  }
+
+  streamClosed(): void {
+    this.streaming = false;
+    this.timer?.cancel();
+  }
+
+  /** Beats now, or as soon as it can. */
+  ring(): void {
+    this.rung = true;
+    if (this.streaming && !this.unanswered) this.send();
+  }
+
+  /** Hands `orders` to `obey` unless they repeat a reply that was already taken. */
+  receive(orders: NodeOrders, obey: (orders: NodeOrders) => void): void {
+    const isNext = orders.responseId === this.responseId + 1;
+    const hasWrapped = this.responseId === LAST_RESPONSE_ID && orders.responseId <= 1;
+    if (!this.unanswered || !(isNext || hasWrapped)) return;
+    // The beat still counts as unanswered here, so that all that the orders cause shares the next.
+    obey(orders);
+    this.unanswered = undefined;
+    this.responseId = orders.responseId;
+    this.timer?.cancel();
+    if (this.rung || this.changes.size > 0) this.ring();
+    else {
+      const intervalMs = orders.nextHeartbeatIntervalMs || this.registration.heartbeatIntervalMs;
+      this.timer = this.clock.timers.at(this.clock.nowMs + intervalMs, () => this.ring());
+    }
+  }
+
+  private send(): void {
+    this.unanswered ??= this.compose();
+    this.timer?.cancel();
+    this.timer = this.clock.timers.at(this.clock.nowMs + REPLY_TIMEOUT_MS, () => {
+      this.streamClosed();
+      this.effects.dropStream();
+    });
+    this.effects.send(this.unanswered);
+  }
+
+  private compose(): NodeHeartbeat {
+    this.rung = false;
+    const containerStatuses: ContainerStatus[] = [];
+    for (const [containerId, status] of this.changes) {
+      this.changes.delete(containerId);
+      if (containerStatuses.push(status) === LIMITS.containerBatch) break;
+    }
+    const { epoch, registration } = this.registration;
+    return { epoch, registration, responseId: this.responseId, containerStatuses };
+  }
+}

@@ -1,0 +1,261 @@
+/** The NodeManager's decisions. The shell calls `advance` with the time before every event. */
+import { HeddleError, quote } from '../../../lib/errors';
+import { ExitStatus } from '../../../lib/exit-status';
+import { CONTAINER_SIGNALS, type ContainerStatus } from '../../../lib/protocol/containers';
+import {
+  checkLaunchContext,
+  type ContainerLaunchContext,
+  DEFAULT_KILL_GRACE_MS,
+} from '../../../lib/protocol/launch-context';
+import type {
+  LaunchOrder,
+  NodeHeartbeatReply,
+  NodeOrders,
+  RegisterNodeRequest,
+  RegisterNodeResponse,
+  StopOrder,
+} from '../../../lib/protocol/nodes';
+import { fitsIn, formatResource, type Resource, subtractResources } from '../../../lib/resources';
+import { Timers } from '../../../lib/timers';
+import type { ContainerIdentity, NmIdentity } from '../../../lib/tokens';
+import { Admission, checkOwner } from './admission';
+import type { ContainerRecord } from './container';
+import { completion, Containers } from './containers';
+import type { NodeEffects } from './effects';
+import { Heartbeats } from './heartbeats';
+
+/** Past this many statuses, their diagnostics could push one request over the size limit. */
+const MOST_WITH_DIAGNOSTICS = 1000;
+
+export interface NodeFacts {
+  readonly nodeId: string;
+  readonly rack: string;
+  readonly capacity: Resource;
+  readonly version: string;
+  readonly storageId: string;
+}
+
+export interface StartRequest {
+  readonly containerId: string;
+  readonly containerToken: string;
+  readonly launchContext: ContainerLaunchContext;
+}
+
+function fitted(status: ContainerStatus, index: number): ContainerStatus {
+  return index < MOST_WITH_DIAGNOSTICS ? status : { ...status, diagnostics: '' };
+}
+
+export class NodeCore {
+  readonly containers: Containers;
+  private readonly clock = { nowMs: 0, timers: new Timers() };
+  private readonly admission: Admission;
+  private readonly changes = new Map<string, ContainerStatus>();
+  /** Set while the node is registered. */
+  private heartbeats: Heartbeats | undefined;
+  private highestEpoch = 0;
+
+  constructor(
+    private readonly node: NodeFacts,
+    private readonly effects: NodeEffects,
+  ) {
+    this.admission = new Admission(node.nodeId, this.clock);
+    this.containers = new Containers(this.clock, effects, (status) => this.report(status));
+  }
+
+  get nextDeadlineMs(): number | undefined {
+    return this.clock.timers.nextDeadlineMs;
+  }
+
+  get isRegistered(): boolean {
+    return this.heartbeats !== undefined;
+  }
+
+  advance(nowMs: number): void {
+    // Never backwards: a lease whose id was forgotten on expiry must stay expired.
+    this.clock.nowMs = Math.max(this.clock.nowMs, nowMs);
+    this.clock.timers.fire(this.clock.nowMs);
+  }
+
+  /** Stops honouring earlier grants, and returns all that the node holds. */
+  beginRegistration(): RegisterNodeRequest {
+    this.endRegistration();
+    this.changes.clear();
+    const { capacity, rack, version, storageId } = this.node;
+    const containers = this.containers
+      .list()
+      .map((container, index) => ({ ...container, status: fitted(container.status, index) }));
+    const runningApplications = this.containers.applicationIds;
+    return { capacity, rack, version, storageId, containers, runningApplications };
+  }
+
+  registered(response: RegisterNodeResponse): void {
+    if (response.epoch < this.highestEpoch) {
+      throw new HeddleError(
+        'UNAVAILABLE',
+        `The ResourceManager is at epoch ${response.epoch}, but this node has seen ${this.highestEpoch}. If it was restored from a backup, restart this NodeManager.`,
+      );
+    }
+    this.highestEpoch = response.epoch;
+    this.admission.openFor(response);
+    this.heartbeats = new Heartbeats(response, this.changes, this.clock, this.effects.tracker);
+  }
+
+  /** The node has joined, perhaps another cluster, whose epochs start afresh. */
+  joined(): void {
+    this.highestEpoch = 0;
+  }
+
+  endRegistration(): void {
+    this.admission.close();
+    this.heartbeats?.streamClosed();
+    for (const status of this.heartbeats?.unansweredStatuses ?? []) {
+      if (!this.changes.has(status.containerId)) this.changes.set(status.containerId, status);
+    }
+    this.heartbeats = undefined;
+  }
+
+  /** For unregistering, after `endRegistration`. */
+  undeliveredCompletions(): ContainerStatus[] {
+    return [...this.changes.values()].filter(({ state }) => state === 'COMPLETE').map(fitted);
+  }
+
+  streamOpened(): void {
+    this.heartbeats?.streamOpened();
+  }
+
+  streamClosed(): void {
+    this.heartbeats?.streamClosed();
+  }
+
+  receive(reply: NodeHeartbeatReply): void {
+    if (reply.kind === 'doorbell') {
+      this.heartbeats?.ring();
+    } else if (reply.kind === 'resync' || reply.epoch > this.highestEpoch) {
+      this.endRegistration();
+      this.effects.tracker.dropStream();
+    } else if (reply.epoch < this.highestEpoch) {
+      this.streamClosed();
+      this.effects.tracker.dropStream();
+    } else {
+      this.heartbeats?.receive(reply, (orders) => this.obey(orders));
+    }
+  }
+
+  authenticate(token: string): NmIdentity {
+    return this.admission.authenticate(token);
+  }
+
+  /** Throws a refusal, which leaves the lease unused. Otherwise `done` follows the write. */
+  startContainer(
+    caller: NmIdentity,
+    request: StartRequest,
+    done: (failure?: HeddleError) => void,
+  ): void {
+    const lease = this.admission.readLease(request.containerId, request.containerToken);
+    checkOwner(caller, lease.containerId);
+    this.start(lease, request.launchContext, '', done);
+  }
+
+  stopContainer(caller: NmIdentity, containerId: string): void {
+    this.containerStatus(caller, containerId);
+    this.containers.stop(containerId, {
+      exitStatus: ExitStatus.KILLED_BY_APPMASTER,
+      diagnostics: 'Stopped by its ApplicationMaster.',
+    });
+  }
+
+  containerStatus(caller: NmIdentity, containerId: string): ContainerStatus {
+    checkOwner(caller, containerId);
+    const status = this.containers.status(containerId);
+    if (status) return status;
+    throw new HeddleError(
+      'CONTAINER_NOT_FOUND',
+      `${containerId} is not on ${this.node.nodeId}: it was never started, or its end has been reported.`,
+    );
+  }
+
+  signalContainer(caller: NmIdentity, containerId: string, name: string): void {
+    const signal = CONTAINER_SIGNALS.find((candidate) => candidate === name);
+    if (!signal) {
+      const known = CONTAINER_SIGNALS.join(', ');
+      throw new HeddleError('INVALID_REQUEST', `The signal ${quote(name)} is not one of ${known}.`);
+    }
+    if (this.containerStatus(caller, containerId).state === 'COMPLETE') {
+      throw new HeddleError('CONTAINER_NOT_FOUND', `${containerId} has ended.`);
+    }
+    this.containers.signal(containerId, signal);
+  }
+
+  private start(
+    lease: ContainerIdentity,
+    context: ContainerLaunchContext,
+    amRmToken: string,
+    done: (failure?: HeddleError) => void,
+  ): void {
+    const { containerId, user, resource, priority, creationTimeMs } = lease;
+    const { nodeId, capacity } = this.node;
+    this.admission.checkLease(lease, this.containers.status(containerId) !== undefined);
+    checkLaunchContext(context);
+    const free = subtractResources(capacity, this.containers.used);
+    if (!fitsIn(resource, free)) {
+      throw new HeddleError(
+        'NODE_FULL',
+        `${containerId} needs ${formatResource(resource)}, but ${nodeId} has ${formatResource(free)} free.`,
+      );
+    }
+    this.admission.spend(containerId, 'used', lease.expiresAtMs);
+    const record: ContainerRecord = {
+      containerId,
+      user,
+      resource,
+      priority,
+      creationTimeMs,
+      killGraceMs: context.killGraceMs ?? DEFAULT_KILL_GRACE_MS,
+      timeoutMs: context.timeoutMs ?? 0,
+      complete: false,
+    };
+    const { applicationMasterAddresses } = this.admission;
+    this.containers.accept({ record, context, amRmToken, applicationMasterAddresses }, (cause) => {
+      if (cause === undefined) done();
+      else done(new HeddleError('INTERNAL', `${nodeId} cannot record ${containerId}: ${cause}.`));
+    });
+  }
+
+  /** Stops come first, so that a launch that the same reply takes back never runs. */
+  private obey(orders: NodeOrders): void {
+    for (const order of orders.containersToStop) this.obeyStop(order);
+    for (const order of orders.containersToLaunch) this.obeyLaunch(order);
+    for (const containerId of orders.containersToForget) this.containers.forget(containerId);
+    for (const id of orders.finishedApplications) this.containers.finishApplication(id);
+  }
+
+  private obeyStop({ containerId, exitStatus, diagnostics, expiresAtMs }: StopOrder): void {
+    const status = this.containers.status(containerId);
+    if (status?.state === 'RUNNING') {
+      this.containers.stop(containerId, { exitStatus, diagnostics });
+      return;
+    }
+    this.admission.spend(containerId, 'revoked', expiresAtMs);
+    this.report(status ?? completion(containerId, { exitStatus, diagnostics }));
+  }
+
+  private obeyLaunch(order: LaunchOrder): void {
+    const { containerId } = order;
+    try {
+      const lease = this.admission.readLease(containerId, order.containerToken);
+      this.start(lease, order.launchContext, order.amRmToken, () => undefined);
+    } catch (error) {
+      if (!(error instanceof HeddleError)) throw error;
+      // A repeated or withdrawn order has its answer already.
+      if (error.reason === 'TOKEN_USED' || this.changes.has(containerId)) return;
+      const blameless = ['STALE_GRANT', 'TOKEN_EXPIRED', 'NODE_FULL'].includes(error.reason);
+      const exitStatus = blameless ? ExitStatus.ABORTED : ExitStatus.INVALID;
+      this.report(completion(containerId, { exitStatus, diagnostics: error.message }));
+    }
+  }
+
+  private report(status: ContainerStatus): void {
+    this.changes.set(status.containerId, status);
+    this.heartbeats?.ring();
+  }
+}

@@ -1,0 +1,105 @@
+/** The NodeManager: one per machine, it runs the containers that the ResourceManager grants. */
+import { mkdir, realpath } from 'node:fs/promises';
+import { formatAddress, parseAddress } from '../../lib/address';
+import { parseJoinToken } from '../../lib/credentials';
+import { errorCode, HeddleError, messageOf } from '../../lib/errors';
+import { lockFolder } from '../../lib/folder-lock';
+import type { Logger } from '../../lib/logger';
+import { VERSION } from '../../lib/package';
+import { normaliseRack } from '../../lib/protocol/nodes';
+import { checkResource } from '../../lib/resources';
+import { RpcServer } from '../../lib/rpc/server';
+import { foldersIn } from './folders';
+import { NodeManager } from './node-manager';
+import { DEFAULT_FILE_CACHE_MB, type NodeManagerSettings } from './settings';
+import { type Membership, NodeStore } from './store';
+import { TrackerLink } from './tracker-link';
+
+export { detectCapacity, type NodeManagerSettings } from './settings';
+
+export interface RunningNodeManager {
+  readonly nodeId: string;
+  /** Resolves at the first registration. If that cannot happen, `failed` resolves instead. */
+  readonly registered: Promise<void>;
+  /** Resolves if it can no longer go on. It must still be stopped. */
+  readonly failed: Promise<HeddleError>;
+  /**
+   * 'kill' ends its containers and unregisters. 'leave' leaves them to its next start, and
+   * unregisters only if it has none. A second call waits for the first.
+   */
+  stop(containers: 'leave' | 'kill'): Promise<void>;
+}
+
+/** The port is part of the node's id, so a node that may take any keeps the one that it had. */
+async function listen(
+  { listen: host, port }: NodeManagerSettings,
+  membership: Membership | undefined,
+  logger: Logger,
+): Promise<RpcServer> {
+  const bind = (wanted: number): Promise<RpcServer> =>
+    RpcServer.listen({ host, port: wanted }, 'the NodeManager', logger);
+  if (port !== 0 || !membership) return bind(port);
+  return bind(parseAddress(membership.nodeId).port).catch(() => bind(0));
+}
+
+async function startIn(
+  dir: string,
+  settings: NodeManagerSettings,
+  logger: Logger,
+): Promise<{ nodeId: string; node: NodeManager }> {
+  const { capacity, logRetentionMs, fileCacheMb = DEFAULT_FILE_CACHE_MB } = settings;
+  checkResource(capacity);
+  const rack = normaliseRack(settings.rack);
+  const joinToken = settings.joinToken ? parseJoinToken(settings.joinToken) : undefined;
+  const folders = foldersIn(dir);
+  for (const folder of Object.values<string>({ ...folders })) {
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+  }
+  const store = new NodeStore(dir);
+  const { storageId, membership } = await store.readIdentity();
+  const server = await listen(settings, membership, logger);
+  try {
+    const nodeId = formatAddress({ host: settings.advertise, port: server.port });
+    parseAddress(nodeId);
+    const link = new TrackerLink({
+      nodeId,
+      joinToken,
+      stored: membership,
+      store: (joined) => store.writeIdentity({ storageId, membership: joined }),
+      logger,
+    });
+    const facts = { nodeId, rack, capacity, version: VERSION, storageId };
+    const cacheBytes = fileCacheMb * 2 ** 20;
+    const parts = { facts, folders, store, server, link, logRetentionMs, cacheBytes, logger };
+    const node = new NodeManager(parts);
+    await node.start();
+    return { nodeId, node };
+  } catch (error) {
+    await server.close();
+    throw error;
+  }
+}
+
+/** Returns once the node listens. It then waits for the ResourceManager, however long that takes. */
+export async function startNodeManager(
+  settings: NodeManagerSettings,
+  logger: Logger,
+): Promise<RunningNodeManager> {
+  const lock = await lockFolder(settings.dir, 'NodeManager');
+  try {
+    // The real path, so that a container's PWD and HEDDLE_WORK_DIR are what the system tells it.
+    const { nodeId, node } = await startIn(await realpath(settings.dir), settings, logger);
+    let stopped: Promise<void> | undefined;
+    return {
+      nodeId,
+      registered: node.registered,
+      failed: node.failed,
+      stop: (containers) => (stopped ??= node.stop(containers).finally(() => lock.release())),
+    };
+  } catch (error) {
+    await lock.release();
+    if (errorCode(error) === undefined) throw error;
+    const message = `Cannot use ${settings.dir} as a data folder: ${messageOf(error)}.`;
+    throw new HeddleError('CANNOT_START', message, { cause: error });
+  }
+}

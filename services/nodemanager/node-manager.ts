@@ -1,0 +1,186 @@
+/** Wires the core to its store, runtime, port and ResourceManager. */
+import { readdir } from 'node:fs/promises';
+import { Doorbell } from '../../lib/async';
+import { HeddleError, messageOf } from '../../lib/errors';
+import { ExitStatus } from '../../lib/exit-status';
+import type { Logger } from '../../lib/logger';
+import { DEFAULT_KILL_GRACE_MS } from '../../lib/protocol/launch-context';
+import type { RpcServer } from '../../lib/rpc/server';
+import { serveWithStandardServices } from '../../lib/rpc/standard-services';
+import { describeSystemError } from '../../lib/text-file';
+import { Background } from './background';
+import { CoreDriver } from './core-driver';
+import type { RuntimeEvents, StoreEffects } from './core/effects';
+import { NodeCore, type NodeFacts } from './core/node-core';
+import type { NodeFolders } from './folders';
+import { Localizer } from './localizer/localizer';
+import { ContainerLogs } from './logs/container-logs';
+import { containerManagerRoutes, logRoutes } from './rpc/node-services';
+import { ProcessRuntime } from './runtime/process-runtime';
+import type { NodeStore } from './store';
+import type { TrackerLink } from './tracker-link';
+
+/** How long a shutdown waits for killed containers, so that one that cannot die does not hold it. */
+const SHUTDOWN_WAIT_MS = DEFAULT_KILL_GRACE_MS + 5000;
+const LOG_SWEEP_INTERVAL_MS = { least: 1000, most: 600_000 };
+
+export interface NodeParts {
+  readonly facts: NodeFacts;
+  readonly folders: NodeFolders;
+  readonly store: NodeStore;
+  readonly server: RpcServer;
+  readonly link: TrackerLink;
+  readonly logRetentionMs: number;
+  readonly cacheBytes: number;
+  readonly logger: Logger;
+}
+
+export class NodeManager {
+  private fail: (error: HeddleError) => void = () => undefined;
+  readonly failed = new Promise<HeddleError>((resolve) => (this.fail = resolve));
+  private onRegistered: () => void = () => undefined;
+  readonly registered = new Promise<void>((resolve) => (this.onRegistered = resolve));
+
+  private readonly background: Background;
+  private readonly logs: ContainerLogs;
+  private readonly localizer: Localizer;
+  private readonly runtime: ProcessRuntime;
+  private readonly driver: CoreDriver;
+  /** Rings after each write, since a container completes with one. */
+  private readonly written = new Doorbell();
+  private logSweeper: NodeJS.Timeout | undefined;
+
+  constructor(private readonly parts: NodeParts) {
+    const { facts, folders, link, logger } = parts;
+    const background = (this.background = new Background(logger));
+    const logs = (this.logs = new ContainerLogs(folders.logs));
+    const source = link.download.bind(link);
+    this.localizer = new Localizer(folders.cache, parts.cacheBytes, source, background);
+    this.runtime = new ProcessRuntime({
+      nodeId: facts.nodeId,
+      localizer: this.localizer,
+      events: this.runtimeEvents(),
+      folders,
+      logs,
+      background,
+      logger,
+    });
+    const effects = { store: this.storeEffects(), runtime: this.runtime, tracker: link };
+    this.driver = new CoreDriver(new NodeCore(facts, effects), this.fail);
+  }
+
+  /** Takes over what an earlier run left, and only then serves and registers. */
+  async start(): Promise<void> {
+    const { folders, store, server, link, logger } = this.parts;
+    const { driver } = this;
+    const records = await store.readRecords();
+    const applicationIds = (await readdir(folders.applications)).filter((name) =>
+      /^application_\d+_\d+$/.test(name),
+    );
+    const live = records.filter((record) => !record.complete);
+    await this.runtime.sweep(new Set(live.map((record) => record.containerId)));
+    await this.localizer.sweep();
+    const setServing = serveWithStandardServices(
+      server,
+      [...containerManagerRoutes(driver), ...logRoutes(this.logs)],
+      (token) => driver.ask((core) => core.authenticate(token)),
+      logger,
+    );
+    driver.ask((core) => core.containers.recover(records, applicationIds));
+    this.sweepLogs();
+    const linked = link.run(driver, () => {
+      setServing(true);
+      this.onRegistered();
+    });
+    const onFatal = (error: unknown): void => {
+      setServing(false);
+      const message = `The NodeManager cannot go on: ${messageOf(error)}.`;
+      this.fail(error instanceof HeddleError ? error : new HeddleError('CANNOT_START', message));
+    };
+    this.background.add('reach the ResourceManager', linked.catch(onFatal));
+  }
+
+  async stop(containers: 'leave' | 'kill'): Promise<void> {
+    const { server, link } = this.parts;
+    const { driver } = this;
+    // Heartbeats end first, or the RM would hand this node the room that its containers free.
+    link.stop();
+    driver.tell((core) => core.endRegistration());
+    if (containers === 'kill') await this.killContainers();
+    const isEmpty = driver.ask((core) => core.containers.liveCount === 0);
+    if (isEmpty || containers === 'kill') await link.unregister(driver);
+    driver.stop();
+    clearInterval(this.logSweeper);
+    this.runtime.leave();
+    this.localizer.close();
+    link.close();
+    await server.close();
+    await this.background.settle();
+  }
+
+  private async killContainers(): Promise<void> {
+    const diagnostics = `The node ${this.parts.facts.nodeId} was shut down.`;
+    this.driver.tell((core) => {
+      const outcome = { exitStatus: ExitStatus.ABORTED, diagnostics };
+      core.containers.stopAll(outcome, DEFAULT_KILL_GRACE_MS);
+    });
+    const signal = AbortSignal.timeout(SHUTDOWN_WAIT_MS);
+    while (!signal.aborted && this.driver.ask((core) => core.containers.liveCount > 0)) {
+      await this.written.wait({ signal });
+    }
+  }
+
+  private sweepLogs(): void {
+    const { logRetentionMs } = this.parts;
+    const { least, most } = LOG_SWEEP_INTERVAL_MS;
+    let isSweeping = false;
+    const sweep = (): void => {
+      if (isSweeping) return;
+      isSweeping = true;
+      const swept = this.logs.removeEndedBefore(Date.now() - logRetentionMs);
+      this.background.add(
+        'remove old logs',
+        swept.finally(() => (isSweeping = false)),
+      );
+    };
+    this.logSweeper = setInterval(sweep, Math.min(Math.max(logRetentionMs / 10, least), most));
+    sweep();
+  }
+
+  private storeEffects(): StoreEffects {
+    const { store, logger } = this.parts;
+    return {
+      write: (record, done) => {
+        const { containerId, complete, outcome } = record;
+        const answer = (failure?: string): void => {
+          if (complete) logger.info({ containerId, ...outcome }, 'Container ended');
+          this.driver.tell(() => done(failure));
+          this.written.ring();
+        };
+        const answered = store.writeRecord(record).then(
+          () => answer(),
+          (error: unknown) => {
+            answer(describeSystemError(error));
+            throw error;
+          },
+        );
+        this.background.add('record a container', answered);
+      },
+      remove: (containerId) => {
+        this.background.add("remove a container's record", store.removeRecord(containerId));
+      },
+    };
+  }
+
+  private runtimeEvents(): RuntimeEvents {
+    return {
+      spawned: (id, handle) => this.driver.tell((core) => core.containers.spawned(id, handle)),
+      started: (containerId) => {
+        this.parts.logger.info({ containerId }, 'Container running');
+        this.driver.tell((core) => core.containers.started(containerId));
+      },
+      exited: (id, outcome) => this.driver.tell((core) => core.containers.exited(id, outcome)),
+      gone: (id) => this.driver.tell((core) => core.containers.gone(id)),
+    };
+  }
+}

@@ -1,0 +1,126 @@
+/** Runs containers as detached processes, each with folders of its own. */
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { errorCode, HeddleError } from '../../../lib/errors';
+import { applicationOfContainer } from '../../../lib/ids';
+import type { Logger } from '../../../lib/logger';
+import type { ContainerSignal } from '../../../lib/protocol/containers';
+import { describeSystemError } from '../../../lib/text-file';
+import type { Background } from '../background';
+import type { ContainerRecord } from '../core/container';
+import type { Launch, RuntimeEffects, RuntimeEvents } from '../core/effects';
+import { type NodeFolders, removeTree } from '../folders';
+import type { Localizer } from '../localizer/localizer';
+import type { ContainerLogs } from '../logs/container-logs';
+import { type ContainerPaths, environmentOf, pathsOf } from './environment';
+import { checkProgram } from './program';
+import { Supervisor } from './supervisor';
+import { spawnWrapper, type Wrapper } from './wrapper';
+
+export interface RuntimeParts {
+  readonly nodeId: string;
+  readonly folders: NodeFolders;
+  readonly localizer: Localizer;
+  readonly logs: ContainerLogs;
+  readonly events: RuntimeEvents;
+  readonly background: Background;
+  readonly logger: Logger;
+}
+
+const PRIVATE_FOLDER = { recursive: true, mode: 0o700 } as const;
+const PRIVATE_FILE = { mode: 0o600 } as const;
+
+async function makeFolders({ context, amRmToken }: Launch, paths: ContainerPaths): Promise<void> {
+  for (const folder of [paths.work, paths.temporary, paths.application]) {
+    await mkdir(folder, PRIVATE_FOLDER);
+  }
+  if (context.tokens?.length) await writeFile(paths.credentialsFile, context.tokens, PRIVATE_FILE);
+  if (amRmToken !== '') await writeFile(paths.tokenFile, amRmToken, PRIVATE_FILE);
+}
+
+export class ProcessRuntime implements RuntimeEffects {
+  private readonly supervisors = new Map<string, Supervisor>();
+
+  constructor(private readonly parts: RuntimeParts) {}
+
+  /** Removes the folders of all but the live containers, which a crash can leave behind. */
+  async sweep(liveIds: ReadonlySet<string>): Promise<void> {
+    const { folders, background } = this.parts;
+    for (const parent of [folders.work, folders.scratch]) {
+      for (const name of await readdir(parent)) {
+        if (!liveIds.has(name)) background.add('remove a folder', removeTree(join(parent, name)));
+      }
+    }
+  }
+
+  launch(launch: Launch): void {
+    const done = this.supervise(launch.record).launch((signal) => this.start(launch, signal));
+    this.parts.background.add('run a container', done);
+  }
+
+  adopt(record: ContainerRecord): void {
+    this.parts.logs.resume(record.containerId);
+    this.parts.background.add('adopt a container', this.supervise(record).adopt());
+  }
+
+  release(containerId: string): void {
+    this.supervisors.get(containerId)?.release();
+  }
+
+  kill(containerId: string, graceMs: number): void {
+    this.supervisors.get(containerId)?.kill(graceMs);
+  }
+
+  signal(containerId: string, signal: ContainerSignal): void {
+    const sent = this.supervisors.get(containerId)?.signal(signal);
+    if (sent) this.parts.background.add('signal a container', sent);
+  }
+
+  cleanUp(containerId: string): void {
+    const { folders, localizer, logs, background } = this.parts;
+    const { work, scratch } = pathsOf(folders, containerId);
+    this.supervisors.delete(containerId);
+    localizer.release(containerId);
+    background.add("close a container's logs", logs.end(containerId));
+    for (const path of [work, scratch]) background.add('remove a folder', removeTree(path));
+  }
+
+  removeApplication(applicationId: string): void {
+    const { folders, background } = this.parts;
+    background.add('remove a folder', removeTree(join(folders.applications, applicationId)));
+  }
+
+  /** Stops watching every container, and leaves their processes running. */
+  leave(): void {
+    for (const supervisor of this.supervisors.values()) supervisor.leave();
+  }
+
+  private supervise(record: ContainerRecord): Supervisor {
+    const { folders, events, logger } = this.parts;
+    const supervisor = new Supervisor(record, pathsOf(folders, record.containerId), events, logger);
+    this.supervisors.set(record.containerId, supervisor);
+    return supervisor;
+  }
+
+  private async start(launch: Launch, signal: AbortSignal): Promise<Wrapper> {
+    const { nodeId, folders, localizer, logs } = this.parts;
+    const { containerId, user } = launch.record;
+    const { command, localResources = [], workingDirectory } = launch.context;
+    const paths = pathsOf(folders, containerId);
+    try {
+      await logs.begin(containerId);
+      await makeFolders(launch, paths);
+    } catch (error) {
+      if (errorCode(error) === undefined) throw error;
+      const message = `Cannot make the container's folders on ${nodeId}: ${describeSystemError(error)}.`;
+      throw new HeddleError('CANNOT_START', message, { cause: error });
+    }
+    const owner = { containerId, user, applicationId: applicationOfContainer(containerId) };
+    await localizer.localize(owner, localResources, paths.work, signal);
+    const environment = environmentOf(launch, paths, nodeId);
+    const folder = workingDirectory ?? paths.work;
+    await checkProgram(command[0] ?? '', folder, environment.PATH);
+    signal.throwIfAborted();
+    return spawnWrapper({ command, folder, environment, paths });
+  }
+}

@@ -1,0 +1,128 @@
+/** The `sh` process between the NodeManager and a container's program. It outlives the first. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFile, truncate } from 'node:fs/promises';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import { sleep } from '../../../lib/async';
+import { HeddleError } from '../../../lib/errors';
+import { ExitStatus } from '../../../lib/exit-status';
+import { isAlive, startTimeOf } from '../../../lib/processes';
+import { describeSystemError } from '../../../lib/text-file';
+import type { Outcome, ProcessHandle } from '../core/container';
+import type { ContainerPaths } from './environment';
+
+/**
+ * Its arguments are the exit file, the log folder and the command.
+ * - It waits for a line. If the NodeManager dies first, the pipe closes and nothing runs.
+ * - It survives signals to the group by catching them. Ignoring them, or running the program in
+ *   the background, would pass ignored signals on to the program.
+ * - The logs are opened in a subshell, so that the shell's own "Killed" goes to /dev/null.
+ * - The subshell's EXIT trap runs only if `exec` fails, which tells that from a program's 127.
+ */
+const SCRIPT = `read -r heddle_file || exit
+heddle_file=$1 heddle_logs=$2; shift 2
+trap : HUP INT QUIT TERM USR1 USR2 ALRM PIPE
+(trap 'echo unstarted >>"$heddle_file"' EXIT
+exec </dev/null >>"$heddle_logs/stdout" 2>>"$heddle_logs/stderr"; exec "$@")
+set -- $?; echo $1 >>"$heddle_file"; exit $1`.replaceAll('\n', '; ');
+
+/** Only a parent hears of a process's end, so an adopted wrapper has to be watched. */
+const ADOPTED_POLL_MS = 100;
+
+export interface Wrapper {
+  readonly handle: ProcessHandle;
+  /** Resolves when the wrapper has ended, with its status if this process is its parent. */
+  readonly ended: Promise<number | undefined>;
+  /** Lets the program start. */
+  release(): void;
+  /** Lets this process exit without it. A program that has not been released never starts. */
+  detach(): void;
+}
+
+export interface WrapperOptions {
+  readonly command: readonly string[];
+  readonly folder: string;
+  readonly environment: NodeJS.ProcessEnv;
+  readonly paths: ContainerPaths;
+}
+
+export async function spawnWrapper(options: WrapperOptions): Promise<Wrapper> {
+  const { command, folder, environment, paths } = options;
+  const refusal = (cause: string): HeddleError =>
+    new HeddleError('CANNOT_START', `Cannot start ${JSON.stringify(command[0])}: ${cause}.`);
+  try {
+    const child = spawn('/bin/sh', ['-c', SCRIPT, 'sh', paths.exitFile, paths.logs, ...command], {
+      cwd: folder,
+      env: environment,
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    const ended = new Promise<number>((resolve) => {
+      child.once('exit', (code, signal) => {
+        resolve(code ?? 128 + (signal ? constants.signals[signal] : 0));
+      });
+    });
+    await once(child, 'spawn');
+    // A wrapper that has been killed cannot be released, and `ended` says so.
+    child.stdin.on('error', () => undefined);
+    const detach = (): void => {
+      child.stdin.end();
+      child.unref();
+    };
+    const { pid = 0 } = child;
+    const startTime = await startTimeOf(pid).catch((error: unknown) => {
+      detach();
+      throw error;
+    });
+    if (startTime === undefined) throw refusal(`/bin/sh ended with status ${await ended}`);
+    return { handle: { pid, startTime }, ended, release: () => child.stdin.end('\n'), detach };
+  } catch (error) {
+    throw error instanceof HeddleError ? error : refusal(describeSystemError(error));
+  }
+}
+
+export function adoptWrapper(handle: ProcessHandle): Wrapper {
+  const watching = new AbortController();
+  const ended = new Promise<undefined>((resolve) => {
+    const watch = async (): Promise<void> => {
+      // A look that fails, say for want of file handles, is no proof of an end.
+      while (await isAlive(handle.pid, handle.startTime).catch(() => true)) {
+        await sleep(ADOPTED_POLL_MS, watching.signal);
+      }
+      resolve(undefined);
+    };
+    watch().catch(() => undefined);
+  });
+  return { handle, ended, release: () => undefined, detach: () => watching.abort() };
+}
+
+/** Takes the shell's complaint out of the log: no program ran that could have written it. */
+async function startFailure(paths: ContainerPaths): Promise<Outcome> {
+  const log = join(paths.logs, 'stderr');
+  const complaint = await readFile(log, 'utf8').catch(() => '');
+  await truncate(log).catch(() => undefined);
+  const cause = complaint.replace(/^sh: (line )?(\d+: )?(exec: )?/, '').trim();
+  return {
+    exitStatus: ExitStatus.INVALID,
+    diagnostics: `The system could not start the program: ${cause || 'its logs cannot be opened'}.`,
+  };
+}
+
+/** How the program of a wrapper that has ended fared. `status` is what `ended` gave. */
+export async function readOutcome(paths: ContainerPaths, status?: number): Promise<Outcome> {
+  const recorded = await readFile(paths.exitFile, 'latin1').catch(() => '');
+  if (recorded.startsWith('unstarted')) return startFailure(paths);
+  const exitStatus = /^\d{1,3}\n$/.test(recorded) ? Number(recorded) : status;
+  if (exitStatus === undefined) {
+    return {
+      exitStatus: ExitStatus.ABORTED,
+      diagnostics:
+        'The container was lost: its processes ended with no exit code, as after a reboot.',
+    };
+  }
+  if (exitStatus === 0) return { exitStatus, diagnostics: '' };
+  const signal = Object.entries(constants.signals).find(([, n]) => n === exitStatus - 128)?.[0];
+  const meaning = signal === undefined ? '' : ` (${signal})`;
+  return { exitStatus, diagnostics: `The program exited with status ${exitStatus}${meaning}.` };
+}

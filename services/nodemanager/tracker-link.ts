@@ -1,0 +1,207 @@
+/** Keeps the node in its cluster: joins, registers, and holds the heartbeat stream open. */
+import { Topics } from '../../lib/async';
+import type { JoinToken } from '../../lib/credentials';
+import { hasReason, HeddleError, messageOf, type Reason } from '../../lib/errors';
+import type { Logger } from '../../lib/logger';
+import type { NodeHeartbeat } from '../../lib/protocol/nodes';
+import { isTransient } from '../../lib/rpc/connection';
+import { Backoff } from '../../lib/rpc/retry';
+import type { CoreDriver } from './core-driver';
+import type { TrackerEffects } from './core/effects';
+import type { FileRequest } from './localizer/download';
+import { TrackerClient } from './rpc/tracker-client';
+import type { Membership } from './store';
+
+const TOKEN_REFUSALS: readonly Reason[] = [
+  'MISSING_TOKEN',
+  'INVALID_TOKEN',
+  'TOKEN_EXPIRED',
+  'WRONG_TOKEN_KIND',
+];
+const GET_A_TOKEN = 'Start it with --join and the output of `heddle admin join-token`.';
+
+export interface LinkOptions {
+  readonly nodeId: string;
+  readonly joinToken: JoinToken | undefined;
+  readonly stored: Membership | undefined;
+  readonly store: (membership: Membership) => Promise<void>;
+  readonly logger: Logger;
+}
+
+export class TrackerLink implements TrackerEffects {
+  private readonly addresses: readonly string[];
+  private readonly client: TrackerClient;
+  private readonly stopping = new AbortController();
+  private readonly answers = new Topics();
+  private readonly backoff: Backoff;
+  private nodeToken: string | undefined;
+  /** A token that is refused before it has ever worked would be no better a second time. */
+  private tokenIsUntried = false;
+  private hasRegistered = false;
+  private stream: { send(heartbeat: NodeHeartbeat): void; drop(): void } | undefined;
+
+  constructor(private readonly options: LinkOptions) {
+    const { nodeId, joinToken, stored, logger } = options;
+    this.nodeToken = stored?.nodeId === nodeId ? stored.nodeToken : undefined;
+    if (this.nodeToken === undefined && !joinToken) {
+      const cause = stored
+        ? `This NodeManager joined its cluster as ${stored.nodeId}, but is now ${nodeId}.`
+        : 'This NodeManager has not joined a cluster.';
+      throw new HeddleError('CANNOT_START', `${cause} ${GET_A_TOKEN}`);
+    }
+    this.addresses = joinToken?.addresses ?? stored?.addresses ?? [];
+    this.client = new TrackerClient(this.addresses, () => this.nodeToken ?? '');
+    this.backoff = new Backoff({
+      forMs: Infinity,
+      signal: this.stopping.signal,
+      onOutage: (error) => logger.warn({ cause: error.message }, 'Waiting for the ResourceManager'),
+    });
+  }
+
+  /** Goes on until `stop`, and rejects if the cluster will not have this node. */
+  async run(driver: CoreDriver, onRegistered: () => void): Promise<void> {
+    const { signal } = this.stopping;
+    while (!signal.aborted) {
+      try {
+        if (!driver.ask((core) => core.isRegistered)) {
+          await this.register(driver);
+          onRegistered();
+        }
+        await this.beat(driver);
+      } catch (error) {
+        await this.recover(driver, error).catch((fatal: unknown) => {
+          if (!signal.aborted) throw fatal;
+        });
+      }
+    }
+  }
+
+  send(heartbeat: NodeHeartbeat): void {
+    this.stream?.send(heartbeat);
+  }
+
+  dropStream(): void {
+    this.stream?.drop();
+  }
+
+  /**
+   * A restarted RM refuses a node that has yet to report its containers, so a refusal stands only
+   * if it is repeated after a heartbeat has been answered.
+   */
+  async *download(
+    request: FileRequest & { readonly offset: number },
+    signal: AbortSignal,
+  ): AsyncGenerator<Uint8Array> {
+    let { offset } = request;
+    try {
+      for await (const chunk of this.client.download(request, signal)) {
+        offset += chunk.length;
+        yield chunk;
+      }
+    } catch (error) {
+      if (!hasReason(error, 'ACCESS_DENIED', 'NOT_REGISTERED')) throw error;
+      let passes = 0;
+      for await (const _ of this.answers.follow('orders', signal)) if (passes++ > 0) break;
+      yield* this.client.download({ ...request, offset }, signal);
+    }
+  }
+
+  /** Ends `run`. */
+  stop(): void {
+    this.stopping.abort();
+    this.dropStream();
+  }
+
+  /** One try: if it fails, the RM finds the node lost in time. */
+  async unregister(driver: CoreDriver): Promise<void> {
+    if (!this.hasRegistered) return;
+    try {
+      await this.client.unregister(driver.ask((core) => core.undeliveredCompletions()));
+    } catch (error) {
+      this.options.logger.info({ cause: messageOf(error) }, 'Could not unregister');
+    }
+  }
+
+  close(): void {
+    this.client.close();
+  }
+
+  private async join(driver: CoreDriver, { secret }: JoinToken): Promise<void> {
+    this.nodeToken = await this.client.join(this.options.nodeId, secret, this.stopping.signal);
+    this.tokenIsUntried = true;
+    driver.ask((core) => core.joined());
+    await this.storeMembership(this.nodeToken);
+  }
+
+  private storeMembership(nodeToken: string): Promise<void> {
+    const { nodeId, store } = this.options;
+    return store({ nodeId, nodeToken, addresses: this.addresses });
+  }
+
+  private async register(driver: CoreDriver): Promise<void> {
+    const { nodeId, joinToken, stored, logger } = this.options;
+    const { signal } = this.stopping;
+    if (this.nodeToken === undefined && joinToken) await this.join(driver, joinToken);
+    const request = driver.ask((core) => core.beginRegistration());
+    const response = await this.client.register(request, signal);
+    const hasMoved = stored && stored.addresses.join() !== this.addresses.join();
+    if (hasMoved && !this.hasRegistered) await this.storeMembership(this.nodeToken ?? '');
+    this.hasRegistered = true;
+    this.tokenIsUntried = false;
+    signal.throwIfAborted();
+    driver.ask((core) => core.registered(response));
+    const { epoch } = response;
+    logger.info({ nodeId, epoch, containers: request.containers.length }, 'Registered');
+  }
+
+  /** Holds one stream for as long as it lasts, and throws the reason why it ended. */
+  private async beat(driver: CoreDriver): Promise<never> {
+    const controller = new AbortController();
+    const stream = this.client.openHeartbeats(controller.signal);
+    this.stream = { send: (heartbeat) => stream.send(heartbeat), drop: () => controller.abort() };
+    let cause = 'The heartbeat stream was closed.';
+    try {
+      driver.tell((core) => core.streamOpened());
+      for await (const reply of stream.responses) {
+        driver.tell((core) => core.receive(reply));
+        if (reply.kind === 'resync') cause = `Asked to register again: ${reply.diagnostics}`;
+        if (controller.signal.aborted) break;
+        if (reply.kind !== 'orders') continue;
+        this.backoff.reset();
+        this.answers.ring('orders');
+      }
+    } catch (error) {
+      if (!controller.signal.aborted) throw error;
+    } finally {
+      this.stream = undefined;
+      driver.tell((core) => core.streamClosed());
+    }
+    throw new HeddleError('UNAVAILABLE', cause);
+  }
+
+  /** Pauses before the next try, or throws if there is no point in one. */
+  private async recover(driver: CoreDriver, error: unknown): Promise<void> {
+    if (isTransient(error)) return this.backoff.after(error);
+    const wasRegistered = driver.ask((core) => core.isRegistered);
+    if (wasRegistered || hasReason(error, 'INTERNAL')) {
+      // If the trouble is with this node, registering brings it to light.
+      driver.ask((core) => core.endRegistration());
+      return this.backoff.after(new HeddleError('UNAVAILABLE', messageOf(error)));
+    }
+    const where = `The ResourceManager at ${this.addresses.join(', ')}`;
+    const refused = (what: string, remedy = ''): HeddleError =>
+      new HeddleError(
+        'CANNOT_START',
+        `${where} refused ${what}: ${messageOf(error)} ${remedy}`.trim(),
+      );
+    if (!(error instanceof HeddleError)) throw error;
+    if (!hasReason(error, ...TOKEN_REFUSALS)) throw refused('this node');
+    if (this.nodeToken === undefined) {
+      throw refused('the join token', 'Get a new one from `heddle admin join-token`.');
+    }
+    if (!this.options.joinToken || this.tokenIsUntried) {
+      throw refused("this NodeManager's credential", GET_A_TOKEN);
+    }
+    this.nodeToken = undefined;
+  }
+}
