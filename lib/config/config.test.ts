@@ -35,6 +35,7 @@ test.each([
   ['with CR alone', CLEAN.replaceAll('\n', '\r')],
   ['with no final newline', CLEAN.trimEnd()],
   ['with trailing blanks', CLEAN.replaceAll('\n', ' \t\n')],
+  ['with no-break spaces', CLEAN.replaceAll(' ', '\u00a0')],
   ['as UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
   ['as JSON', '{"nodemanager": {"memory": 1536, "rack": "007", "log-retention": "90m"}}'],
 ])('reads a file %s', async (_, content) => {

@@ -23,12 +23,21 @@ const CAUSES: Readonly<Record<string, string>> = {
   MULTILINE_IMPLICIT_KEY: 'Write "key: value", with a colon and a space',
 };
 
+/**
+ * YAML counts a lone CR as a line break, though the parser does not. Text that was copied from a
+ * web page has no-break spaces around its keys, which nobody can see.
+ */
+function withPlainSpacing(text: string): string {
+  return text
+    .replace(/\r\n?/g, '\n')
+    .replace(/^[ \u00a0]*(?:[\w-]+:[ \u00a0]+)?/gm, (lead) => lead.replaceAll('\u00a0', ' '));
+}
+
 /** Every failure is a BAD_FILE that gives the file, the line and the cause. */
 export async function readYamlFile(path: string): Promise<YamlValue> {
   const lineCounter = new LineCounter();
   const text = await readTextFile(path, LARGEST_FILE_BYTES);
-  // YAML counts a lone CR as a line break, and the parser does not.
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
+  const document = parseDocument(withPlainSpacing(text), {
     lineCounter,
     schema: 'failsafe',
     prettyErrors: false,
