@@ -7,7 +7,9 @@ import { addHealthCommand } from './commands/health';
 import { addKillCommand } from './commands/kill';
 import { addLocalCommand } from './commands/local';
 import { addLogsCommand } from './commands/logs';
+import { addNodeManagerCommand } from './commands/nodemanager';
 import { addNodesCommand } from './commands/nodes';
+import { addResourceManagerCommand } from './commands/resourcemanager';
 import { addRunCommand } from './commands/run';
 import { addStatusCommand } from './commands/status';
 import { addWaitCommand } from './commands/wait';
@@ -26,6 +28,8 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addNodesCommand,
   // Clusters.
   addLocalCommand,
+  addResourceManagerCommand,
+  addNodeManagerCommand,
   addAdminCommand,
   addHealthCommand,
 ];

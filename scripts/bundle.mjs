@@ -1,7 +1,7 @@
 // Builds dist/: the CLI with its daemons, the built-in AM, the SDK, and the descriptors for reflection.
 import { build } from 'esbuild';
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync } from 'node:fs';
+import { chmodSync, mkdirSync } from 'node:fs';
 
 const shared = {
   bundle: true,
@@ -28,7 +28,7 @@ const bundles = [
     external: ['esbuild'],
   },
   { entryPoints: ['client/index.ts'], outfile: 'dist/sdk.js', packages: 'external' },
-].filter((bundle) => existsSync(bundle.entryPoints[0]));
+];
 
 mkdirSync('dist', { recursive: true });
 execFileSync('buf', [
@@ -39,4 +39,4 @@ execFileSync('buf', [
   'dist/descriptors.binpb',
 ]);
 await Promise.all(bundles.map((bundle) => build({ ...shared, ...bundle })));
-if (existsSync('dist/heddle.js')) chmodSync('dist/heddle.js', 0o755);
+chmodSync('dist/heddle.js', 0o755);

@@ -1,0 +1,65 @@
+import { isLoopback, parseAddress } from '../../lib/address';
+import { NODE_MANAGER } from '../../lib/config/daemons';
+import { parseJoinToken } from '../../lib/credentials';
+import { HeddleError } from '../../lib/errors';
+import type { Logger } from '../../lib/logger';
+import { readTextFile } from '../../lib/text-file';
+import { startNodeManager } from '../../services/nodemanager';
+import type { DaemonArguments } from './options';
+import { type DaemonContext, runDaemon } from './run';
+import { nodeManagerSettings, type NodeManagerValues } from './settings';
+
+const LARGEST_TOKEN_FILE_BYTES = 64 * 1024;
+
+async function joinTokenOf(values: NodeManagerValues): Promise<string | undefined> {
+  const { join, 'join-file': file } = values;
+  if (file === undefined) return join;
+  if (join === undefined) return readTextFile(file, LARGEST_TOKEN_FILE_BYTES);
+  throw new HeddleError('CANNOT_START', 'Both join and join-file are set. Give only one.');
+}
+
+/** Only a warning, since the two daemons may well be on one machine. */
+function warnIfUnreachable(advertise: string, joinToken: string, logger: Logger): void {
+  const { addresses } = parseJoinToken(joinToken);
+  if (!isLoopback(advertise) || addresses.some((each) => isLoopback(parseAddress(each).host))) {
+    return;
+  }
+  logger.warn(
+    { resourceManager: addresses },
+    `This node is on ${advertise}, which no other machine can reach. ` +
+      'In a cluster of several machines, add --listen 0.0.0.0 --insecure.',
+  );
+}
+
+async function serve(context: DaemonContext<NodeManagerValues>): Promise<void> {
+  const { values, logger, supervisor, stopAsked } = context;
+  const settings = nodeManagerSettings(values);
+  const joinToken = await (supervisor
+    ? Promise.race([supervisor.joinToken, stopAsked.then(() => undefined)])
+    : joinTokenOf(values));
+  if (joinToken !== undefined) warnIfUnreachable(settings.advertise, joinToken, logger);
+  else if (supervisor) return;
+
+  const manager = await startNodeManager({ ...settings, joinToken }, logger);
+  const { nodeId } = manager;
+  const announced = manager.registered.then(() => {
+    logger.info({ nodeId, rack: settings.rack, capacity: settings.capacity }, 'Ready');
+    return supervisor?.report({ kind: 'ready', role: 'nodemanager', nodeId });
+  });
+  // Whatever keeps it from registering also ends up in `failed`.
+  announced.catch(() => undefined);
+
+  const cause = await Promise.race([stopAsked, manager.failed]);
+  if (cause instanceof HeddleError) {
+    await manager.stop('leave');
+    throw cause;
+  }
+  const containers = cause === 'SIGINT' || cause === 'supervisor' ? 'kill' : 'leave';
+  logger.info({ cause, containers }, 'Stopping');
+  await manager.stop(containers);
+  if (containers === 'kill') await supervisor?.report({ kind: 'emptied' });
+}
+
+export function runNodeManager(given: DaemonArguments<typeof NODE_MANAGER>): Promise<void> {
+  return runDaemon(NODE_MANAGER, given, serve);
+}

@@ -1,0 +1,40 @@
+import { RESOURCE_MANAGER } from '../../lib/config/daemons';
+import { writeFileDurably } from '../../lib/durable-file';
+import { HeddleError } from '../../lib/errors';
+import { describeSystemError } from '../../lib/text-file';
+import { startResourceManager } from '../../services/resourcemanager';
+import type { DaemonArguments } from './options';
+import { type DaemonContext, runDaemon } from './run';
+import { resourceManagerSettings, type ResourceManagerValues } from './settings';
+
+async function writeJoinToken(path: string, joinToken: string): Promise<void> {
+  try {
+    await writeFileDurably(path, `${joinToken}\n`);
+  } catch (error) {
+    const message = `Cannot write the join token to ${path}: ${describeSystemError(error)}.`;
+    throw new HeddleError('CANNOT_START', message, { cause: error });
+  }
+}
+
+async function serve(context: DaemonContext<ResourceManagerValues>): Promise<void> {
+  const { values, logger, supervisor, stopAsked } = context;
+  const settings = resourceManagerSettings(values);
+  const manager = await startResourceManager(settings, logger);
+  try {
+    const { ports, joinToken, adminFile } = manager;
+    // A local cluster may share its configuration with a real one, whose file this is.
+    const tokenFile = supervisor ? undefined : values['join-token-file'];
+    if (tokenFile !== undefined) await writeJoinToken(tokenFile, joinToken);
+    logger.info({ host: settings.advertise, ports, adminFile }, 'Ready');
+    await supervisor?.report({ kind: 'ready', role: 'resourcemanager', ports, joinToken });
+    const cause = await Promise.race([stopAsked, manager.failed]);
+    if (cause instanceof HeddleError) throw cause;
+    logger.info({ cause }, 'Stopping');
+  } finally {
+    await manager.stop();
+  }
+}
+
+export function runResourceManager(given: DaemonArguments<typeof RESOURCE_MANAGER>): Promise<void> {
+  return runDaemon(RESOURCE_MANAGER, given, serve);
+}
