@@ -68,7 +68,7 @@ export class DriverCore {
       finish: (verdict) => this.finish(verdict),
     };
     this.allocator = new Allocator(allocatorEffects, this.timers);
-    this.scheduler = new TaskScheduler(settings, schedulerEffects, this.timers);
+    this.scheduler = new TaskScheduler(settings, schedulerEffects, this.timers, () => this.nowMs);
   }
 
   get progress(): number {
@@ -122,7 +122,7 @@ export class DriverCore {
         this.lose(event.executorId, 'lost its connection to the driver');
         break;
       case 'update':
-        scheduler.executorUpdated(event.executorId, event.update, nowMs);
+        scheduler.executorUpdated(event.executorId, event.update);
         this.retargetTimer ??= this.timers.at(nowMs + RETARGET_DELAY_MS, () => this.retarget());
         break;
       case 'journal':
@@ -141,7 +141,7 @@ export class DriverCore {
       return;
     }
     this.effects.log(`Executor ${executorId} has connected.`);
-    this.scheduler.executorConnected(executor, this.nowMs);
+    this.scheduler.executorConnected(executor);
   }
 
   private lose(executorId: number, symptom: string): void {

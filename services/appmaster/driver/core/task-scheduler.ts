@@ -65,6 +65,8 @@ export class TaskScheduler {
     private readonly settings: StageSettings,
     private readonly effects: SchedulerEffects,
     private readonly timers: Timers,
+    /** The time of the event that is being handled. */
+    private readonly now: () => number,
   ) {
     this.tasks = new TaskSet(settings.source.count);
   }
@@ -92,7 +94,7 @@ export class TaskScheduler {
     this.dispatch();
   }
 
-  executorConnected(executor: Executor, nowMs: number): void {
+  executorConnected(executor: Executor): void {
     const worker: Worker = {
       id: executor.id,
       container: executor.container,
@@ -106,12 +108,12 @@ export class TaskScheduler {
       idleTimer: undefined,
     };
     this.workers.set(worker.id, worker);
-    this.watchForSilence(worker, nowMs);
-    this.becomeIdle(worker, nowMs);
+    this.watchForSilence(worker);
+    this.becomeIdle(worker);
     this.dispatch();
   }
 
-  executorUpdated(executorId: number, update: ExecutorUpdate, nowMs: number): void {
+  executorUpdated(executorId: number, update: ExecutorUpdate): void {
     const worker = this.workers.get(executorId);
     if (!worker?.connected || this.finished) return;
     worker.silentChecks = 0;
@@ -123,7 +125,7 @@ export class TaskScheduler {
     for (const position of update.returned) {
       if (this.takeBack(worker, position)) this.tasks.putBack(position);
     }
-    if (worker.held.size === 0) this.becomeIdle(worker, nowMs);
+    if (worker.held.size === 0) this.becomeIdle(worker);
     this.dispatch();
     if (worker.held.size > 0) this.offer(worker);
   }
@@ -259,11 +261,11 @@ export class TaskScheduler {
     return true;
   }
 
-  private becomeIdle(worker: Worker, nowMs: number): void {
+  private becomeIdle(worker: Worker): void {
     this.idle.add(worker);
-    worker.idleTimer ??= this.timers.at(nowMs + EXECUTOR_IDLE_MS, () => {
+    worker.idleTimer ??= this.timers.at(this.now() + EXECUTOR_IDLE_MS, () => {
       worker.idleTimer = undefined;
-      if (this.tasks.hasWaiting) this.becomeIdle(worker, nowMs + EXECUTOR_IDLE_MS);
+      if (this.tasks.hasWaiting) this.becomeIdle(worker);
       else {
         this.forget(worker);
         this.effects.executorIdle(worker.id);
@@ -271,11 +273,10 @@ export class TaskScheduler {
     });
   }
 
-  private watchForSilence(worker: Worker, nowMs: number): void {
-    const atMs = nowMs + EXECUTOR_SILENCE_MS / SILENCE_CHECKS;
-    worker.silenceTimer = this.timers.at(atMs, () => {
+  private watchForSilence(worker: Worker): void {
+    worker.silenceTimer = this.timers.at(this.now() + EXECUTOR_SILENCE_MS / SILENCE_CHECKS, () => {
       if (++worker.silentChecks > SILENCE_CHECKS) this.effects.executorSilent(worker.id);
-      else this.watchForSilence(worker, atMs);
+      else this.watchForSilence(worker);
     });
   }
 

@@ -1,0 +1,282 @@
+import fc from 'fast-check';
+import type { Executor } from '../../allocator/allocator';
+import { NO_OUTPUT, type TaskResult } from '../../job/journal-format';
+import type { Task } from '../../tasks';
+import { completion, grant } from '../../testing/containers';
+import { DriverCore, type DriverEvent } from './driver-core';
+import { EXECUTOR_IDLE_MS, EXECUTOR_SILENCE_MS, MOST_LOST_EXECUTORS } from './task-scheduler';
+import type { Verdict } from './task-set';
+import { lineSource, rangeSource } from './task-source';
+
+/** One attempt's core, with the RM and the executors played by the test. */
+class Attempt {
+  readonly core: DriverCore;
+  /** What each connected executor holds. */
+  readonly queues = new Map<number, Task[]>();
+  readonly released: string[] = [];
+  pending = 0;
+  verdict: Verdict | undefined;
+  private readonly launches: Executor[] = [];
+  private readonly containers = new Map<number, string>();
+  private granted = 0;
+  private nowMs = 0;
+
+  constructor(
+    count: number,
+    { retries = 0, maxExecutors = 1000 } = {},
+    readonly journal: TaskResult[] = [],
+  ) {
+    const source = rangeSource({ kind: 'range', first: 1, last: count });
+    this.core = new DriverCore(
+      { stage: 0, source, retries, maxExecutors },
+      {
+        addRequests: (more) => (this.pending += more),
+        cancelRequests: (fewer) => (this.pending -= fewer),
+        release: (id) => this.released.push(id),
+        launch: (executor) => this.launches.push(executor),
+        excludeNode: () => undefined,
+        send: (id, tasks) => this.queues.get(id)!.push(...tasks),
+        dismiss: (id) => this.queues.delete(id),
+        commit: (result) => journal.push(result),
+        finish: (verdict) => (this.verdict = verdict),
+        log: () => undefined,
+      },
+    );
+    for (const result of journal) this.core.restore(result);
+    this.handle({ kind: 'start' });
+  }
+
+  handle(event: DriverEvent) {
+    this.core.handle(event, this.nowMs);
+  }
+
+  pass(milliseconds: number) {
+    this.nowMs += milliseconds;
+    this.handle({ kind: 'tick' });
+  }
+
+  addExecutors(count: number) {
+    const granted = Array.from({ length: count }, () => grant(++this.granted));
+    this.pending -= count;
+    this.handle({ kind: 'allocation', granted, completed: [] });
+    for (const executor of this.launches.splice(0)) {
+      this.containers.set(executor.id, executor.container.id);
+      this.queues.set(executor.id, []);
+      this.handle({ kind: 'launched', executor });
+      this.handle({ kind: 'connected', executorId: executor.id });
+    }
+  }
+
+  held(executorId: number) {
+    return this.queues.get(executorId)?.map(({ index }) => index);
+  }
+
+  update(executorId: number, update: object) {
+    const whole = { finished: [], returned: [], fatal: '', ...update };
+    this.handle({ kind: 'update', executorId, update: whole });
+  }
+
+  runTask(executorId: number, { exitStatus = 0, durationMs = 1000 } = {}) {
+    const { position } = this.queues.get(executorId)!.shift()!;
+    const outputs = { stdout: NO_OUTPUT, stderr: NO_OUTPUT };
+    const report = { position, exitStatus, diagnostics: '', durationMs, ...outputs };
+    this.update(executorId, { finished: [report] });
+    return report;
+  }
+
+  returnWaiting(executorId: number) {
+    const waiting = this.queues.get(executorId)!.splice(1);
+    this.update(executorId, { returned: waiting.map(({ position }) => position) });
+  }
+
+  lose(executorId: number, exitStatus: number) {
+    this.handle({ kind: 'disconnected', executorId });
+    const completed = [completion(this.containers.get(executorId)!, exitStatus)];
+    this.handle({ kind: 'allocation', granted: [], completed });
+  }
+}
+
+test('sources make each task from its position', () => {
+  const range = rangeSource({ kind: 'range', first: 10, last: 21, step: 5 });
+  expect([range.count, range.taskAt(2)]).toEqual([3, { position: 2, index: 20, input: '20' }]);
+  const lines = lineSource(Buffer.from('größe\n b \n'), 2);
+  expect([lines.taskAt(0), lines.taskAt(1)]).toEqual([
+    { position: 0, index: 1, input: 'größe' },
+    { position: 1, index: 2, input: ' b ' },
+  ]);
+});
+
+test('the largest range starts at once, with a bounded number of requests', () => {
+  const attempt = new Attempt(100_000_000);
+  expect(attempt.pending).toBe(1000);
+  attempt.addExecutors(1);
+  expect(attempt.held(1)).toEqual([1]);
+});
+
+test('the target falls with the work, and idle executors are given back', () => {
+  const attempt = new Attempt(4);
+  attempt.addExecutors(2);
+  for (let times = 0; times < 3; times++) attempt.runTask(1);
+  attempt.pass(EXECUTOR_IDLE_MS);
+  expect(attempt).toMatchObject({ pending: 0, released: ['container-1'], verdict: undefined });
+  expect(attempt.core.progress).toBe(0.75);
+  attempt.runTask(2);
+  expect(attempt.verdict).toEqual({ succeeded: true, diagnostics: '' });
+});
+
+test('short tasks are sent ahead, and long ones are not', () => {
+  const attempt = new Attempt(1000);
+  attempt.addExecutors(2);
+  for (let times = 0; times < 10; times++) {
+    attempt.runTask(1, { durationMs: 1 });
+    attempt.runTask(2, { durationMs: 500 });
+  }
+  expect([attempt.held(1)!.length, attempt.held(2)!.length]).toEqual([64, 1]);
+});
+
+test('tasks that waited behind a slow one go to an idle executor', () => {
+  const attempt = new Attempt(3);
+  attempt.addExecutors(1);
+  attempt.runTask(1, { durationMs: 1 });
+  attempt.addExecutors(1);
+  expect([attempt.held(1), attempt.held(2)]).toEqual([[2, 3], []]);
+  attempt.returnWaiting(1);
+  expect([attempt.held(1), attempt.held(2)]).toEqual([[2], [3]]);
+});
+
+test('nothing is handed out, and no executor given back, while the journal lags', () => {
+  const attempt = new Attempt(3, { maxExecutors: 1 });
+  attempt.addExecutors(1);
+  attempt.handle({ kind: 'journal', isLagging: true });
+  attempt.runTask(1);
+  attempt.pass(3 * EXECUTOR_IDLE_MS);
+  expect(attempt.held(1)).toEqual([]);
+  attempt.handle({ kind: 'journal', isLagging: false });
+  expect(attempt.held(1)).toEqual([2]);
+});
+
+test('the verdict counts the failures and names the first ten', () => {
+  const attempt = new Attempt(13, { retries: 1 });
+  attempt.addExecutors(1);
+  attempt.runTask(1);
+  while (!attempt.verdict) attempt.runTask(1, { exitStatus: 3 });
+  expect(attempt.verdict.succeeded).toBe(false);
+  expect(attempt.verdict.diagnostics).toMatch(
+    /^12 of 13 tasks failed: task 2 exited with status 3, on the last of 2 tries; .*; task 11 [^;]*; and 2 more\.$/,
+  );
+});
+
+test('preemptions never fail a task or the job', () => {
+  const attempt = new Attempt(1);
+  for (let id = 1; id <= 20; id++) {
+    attempt.addExecutors(1);
+    attempt.lose(id, -102);
+  }
+  attempt.addExecutors(1);
+  attempt.runTask(21);
+  expect(attempt.journal).toMatchObject([{ exitStatus: 0, tries: 1 }]);
+});
+
+test('a task that keeps killing its executor fails, and the others run', () => {
+  const attempt = new Attempt(2, { maxExecutors: 1 });
+  for (let id = 1; id <= MOST_LOST_EXECUTORS; id++) {
+    attempt.addExecutors(1);
+    expect(attempt.held(id)).toEqual([1]);
+    attempt.lose(id, 137);
+  }
+  attempt.addExecutors(1);
+  attempt.runTask(MOST_LOST_EXECUTORS + 1);
+  expect(attempt.verdict?.diagnostics).toBe(
+    '1 of 2 tasks failed: task 1 was given up after 4 executors died while running it, ' +
+      'the last of which ended with status 137.',
+  );
+});
+
+test('a silent executor is replaced, and its late result is ignored', () => {
+  const attempt = new Attempt(2);
+  attempt.addExecutors(2);
+  for (let passedMs = 0; passedMs < 1.5 * EXECUTOR_SILENCE_MS; passedMs += 1000) {
+    attempt.update(2, {});
+    attempt.pass(1000);
+  }
+  expect(attempt).toMatchObject({ pending: 1, released: ['container-1'] });
+  attempt.queues.set(1, [{ position: 0, index: 1, input: '1' }]);
+  attempt.runTask(1);
+  expect(attempt.journal).toEqual([]);
+  attempt.addExecutors(1);
+  expect([attempt.held(2), attempt.held(3)]).toEqual([[2], [1]]);
+});
+
+test("the driver's own pause is not taken for its executors' silence", () => {
+  const attempt = new Attempt(1);
+  attempt.addExecutors(1);
+  attempt.pass(10 * EXECUTOR_SILENCE_MS);
+  expect(attempt.held(1)).toEqual([1]);
+});
+
+test('an executor that the allocator has let go is dismissed when it connects', () => {
+  const attempt = new Attempt(1);
+  attempt.queues.set(7, []);
+  attempt.handle({ kind: 'connected', executorId: 7 });
+  expect(attempt.queues.has(7)).toBe(false);
+});
+
+test('a new attempt that finds everything committed only gives the verdict', () => {
+  const first = new Attempt(1);
+  first.addExecutors(1);
+  first.runTask(1, { exitStatus: 1 });
+  expect(new Attempt(1, {}, first.journal)).toMatchObject({ pending: 0, verdict: first.verdict });
+});
+
+const FAULTS = ['none', 'kill', 'preempt', 'slow', 'lag', 'wait', 'restart'] as const;
+
+test('whatever goes wrong, each task is committed exactly once, with its own result', () => {
+  const step = fc.record({ pick: fc.nat(), fault: fc.constantFrom(...FAULTS), runs: fc.nat(12) });
+  const job = fc.record({
+    count: fc.integer({ min: 1, max: 150 }),
+    retries: fc.nat(2),
+    maxExecutors: fc.integer({ min: 1, max: 5 }),
+    steps: fc.array(step, { maxLength: 40, size: 'max' }),
+  });
+  const property = fc.property(job, ({ count, steps, ...options }) => {
+    const statusOf = (index: number) => (index % 17 === 0 ? -100 : index % 7 === 0 ? 1 : 0);
+    let attempt = new Attempt(count, options);
+    const work = (pick: number) => {
+      if (attempt.pending > 0) attempt.addExecutors(1);
+      const busy = [...attempt.queues].filter(([, tasks]) => tasks.length > 0);
+      const [id, tasks] = busy[pick % busy.length] ?? [];
+      if (id === undefined) return undefined;
+      const exitStatus = statusOf(tasks![0]!.index);
+      if (exitStatus === -100) attempt.lose(id, 137);
+      else attempt.runTask(id, { exitStatus, durationMs: 1 });
+      expect(attempt.queues.size).toBeLessThanOrEqual(options.maxExecutors);
+      return attempt.queues.has(id) ? id : undefined;
+    };
+    let kills = 0;
+    for (const { pick, fault, runs } of steps) {
+      let id: number | undefined;
+      for (let run = 0; run < runs && !attempt.verdict; run++) id = work(pick + run);
+      if (fault === 'restart') attempt = new Attempt(count, options, attempt.journal);
+      else if (fault === 'lag') attempt.handle({ kind: 'journal', isLagging: pick % 2 === 0 });
+      else if (fault === 'wait') attempt.pass(EXECUTOR_IDLE_MS / 2);
+      else if (id === undefined) continue;
+      else if (fault === 'slow') attempt.returnWaiting(id);
+      else if (fault === 'preempt') attempt.lose(id, -102);
+      // Any more could fail an innocent task, or the job.
+      else if (fault === 'kill' && ++kills < 3) attempt.lose(id, 137);
+    }
+    attempt.handle({ kind: 'journal', isLagging: false });
+    for (let turn = 0; turn < 20 * count && !attempt.verdict; turn++) work(turn);
+
+    const results = attempt.journal.toSorted((a, b) => a.index - b.index);
+    const indexes = Array.from({ length: count }, (_, position) => position + 1);
+    expect(results.map((result) => [result.index, result.exitStatus])).toEqual(
+      indexes.map((index) => [index, statusOf(index)]),
+    );
+    for (const { exitStatus, tries } of results) {
+      if (exitStatus >= 0) expect(tries).toBe(exitStatus === 0 ? 1 : options.retries + 1);
+    }
+    expect(attempt.verdict?.succeeded).toBe(count < 7);
+  });
+  fc.assert(property, { seed: 2, numRuns: 150 });
+});
