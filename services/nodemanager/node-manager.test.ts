@@ -148,7 +148,9 @@ describe('its folder', () => {
     await node.result(id);
     await node.node.stop('leave');
     await node.start();
-    expect(node.tracker.registrations[1]!.containers).toMatchObject([{ status: { exitStatus: 7 } }]);
+    expect(node.tracker.registrations[1]!.containers).toMatchObject([
+      { status: { exitStatus: 7 } },
+    ]);
     node.tracker.order({ containersToForget: [id] });
     await until(() => !existsSync(recordPath(id)));
   });
@@ -257,7 +259,8 @@ describe('its port', () => {
     const read = async (application: number) => {
       const request = { containerId: id, name: 'stdout', offset: 1, follow: true };
       let text = '';
-      for await (const { data } of dial(application).readLog(request)) text += Buffer.from(data).toString();
+      for await (const { data } of dial(application).readLog(request))
+        text += Buffer.from(data).toString();
       return text;
     };
     expect(await read(1)).toBe('ello\n');

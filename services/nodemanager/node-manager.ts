@@ -54,8 +54,7 @@ export class NodeManager {
     const { facts, folders, link, logger } = parts;
     const background = (this.background = new Background(logger));
     const logs = (this.logs = new ContainerLogs(folders.logs));
-    const source = link.download.bind(link);
-    this.localizer = new Localizer(folders.cache, parts.cacheBytes, source, background);
+    this.localizer = new Localizer(folders.cache, parts.cacheBytes, link.download, background);
     this.runtime = new ProcessRuntime({
       nodeId: facts.nodeId,
       localizer: this.localizer,

@@ -1,5 +1,4 @@
 /** Keeps the node in its cluster: joins, registers, and holds the heartbeat stream open. */
-import { Topics } from '../../lib/async';
 import type { JoinToken } from '../../lib/credentials';
 import { hasReason, HeddleError, messageOf, type Reason } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
@@ -8,7 +7,7 @@ import { isTransient } from '../../lib/rpc/connection';
 import { Backoff } from '../../lib/rpc/retry';
 import type { CoreDriver } from './core-driver';
 import type { TrackerEffects } from './core/effects';
-import type { FileRequest } from './localizer/download';
+import type { FileSource } from './localizer/download';
 import { TrackerClient } from './rpc/tracker-client';
 import type { Membership } from './store';
 
@@ -32,7 +31,6 @@ export class TrackerLink implements TrackerEffects {
   private readonly addresses: readonly string[];
   private readonly client: TrackerClient;
   private readonly stopping = new AbortController();
-  private readonly answers = new Topics();
   private readonly backoff: Backoff;
   private nodeToken: string | undefined;
   /** A token that is refused before it has ever worked would be no better a second time. */
@@ -84,27 +82,7 @@ export class TrackerLink implements TrackerEffects {
     this.stream?.drop();
   }
 
-  /**
-   * A restarted RM refuses a node that has yet to report its containers, so a refusal stands only
-   * if it is repeated after a heartbeat has been answered.
-   */
-  async *download(
-    request: FileRequest & { readonly offset: number },
-    signal: AbortSignal,
-  ): AsyncGenerator<Uint8Array> {
-    let { offset } = request;
-    try {
-      for await (const chunk of this.client.download(request, signal)) {
-        offset += chunk.length;
-        yield chunk;
-      }
-    } catch (error) {
-      if (!hasReason(error, 'ACCESS_DENIED', 'NOT_REGISTERED')) throw error;
-      let passes = 0;
-      for await (const _ of this.answers.follow('orders', signal)) if (passes++ > 0) break;
-      yield* this.client.download({ ...request, offset }, signal);
-    }
-  }
+  readonly download: FileSource = (request, signal) => this.client.download(request, signal);
 
   /** Ends `run`. */
   stop(): void {
@@ -166,9 +144,7 @@ export class TrackerLink implements TrackerEffects {
         driver.tell((core) => core.receive(reply));
         if (reply.kind === 'resync') cause = `Asked to register again: ${reply.diagnostics}`;
         if (controller.signal.aborted) break;
-        if (reply.kind !== 'orders') continue;
-        this.backoff.reset();
-        this.answers.ring('orders');
+        if (reply.kind === 'orders') this.backoff.reset();
       }
     } catch (error) {
       if (!controller.signal.aborted) throw error;

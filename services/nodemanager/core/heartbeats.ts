@@ -1,5 +1,6 @@
 /** The node's side of the heartbeat stream; resource_tracker.proto has the rules. */
 import { LIMITS } from '../../../lib/limits';
+import { nextResponseId } from '../../../lib/protocol/allocate';
 import type { ContainerStatus } from '../../../lib/protocol/containers';
 import type { NodeHeartbeat, NodeOrders, RegisterNodeResponse } from '../../../lib/protocol/nodes';
 import type { Timer } from '../../../lib/timers';
@@ -7,8 +8,6 @@ import type { Clock, TrackerEffects } from './effects';
 
 /** A stream that leaves a beat unanswered for this long is replaced. */
 export const REPLY_TIMEOUT_MS = 20_000;
-
-const LAST_RESPONSE_ID = 2 ** 31 - 1;
 
 /** The beats of one registration. */
 export class Heartbeats {
@@ -49,9 +48,7 @@ export class Heartbeats {
 
   /** Hands `orders` to `obey` unless they repeat a reply that was already taken. */
   receive(orders: NodeOrders, obey: (orders: NodeOrders) => void): void {
-    const isNext = orders.responseId === this.responseId + 1;
-    const hasWrapped = this.responseId === LAST_RESPONSE_ID && orders.responseId <= 1;
-    if (!this.unanswered || !(isNext || hasWrapped)) return;
+    if (!this.unanswered || orders.responseId !== nextResponseId(this.responseId)) return;
     // The beat still counts as unanswered here, so that all that the orders cause shares the next.
     obey(orders);
     this.unanswered = undefined;

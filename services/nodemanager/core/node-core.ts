@@ -1,5 +1,5 @@
 /** The NodeManager's decisions. The shell calls `advance` with the time before every event. */
-import { HeddleError, quote } from '../../../lib/errors';
+import { HeddleError, quote, type Reason } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
 import { CONTAINER_SIGNALS, type ContainerStatus } from '../../../lib/protocol/containers';
 import {
@@ -26,6 +26,9 @@ import { Heartbeats } from './heartbeats';
 
 /** Past this many statuses, their diagnostics could push one request over the size limit. */
 const MOST_WITH_DIAGNOSTICS = 1000;
+
+/** Refusals of a launch that are no fault of its application. */
+const LAPSED: readonly Reason[] = ['STALE_GRANT', 'TOKEN_EXPIRED', 'TOKEN_USED', 'NODE_FULL'];
 
 export interface NodeFacts {
   readonly nodeId: string;
@@ -247,8 +250,8 @@ export class NodeCore {
     } catch (error) {
       if (!(error instanceof HeddleError)) throw error;
       // A repeated or withdrawn order has its answer already.
-      if (error.reason === 'TOKEN_USED' || this.changes.has(containerId)) return;
-      const blameless = ['STALE_GRANT', 'TOKEN_EXPIRED', 'NODE_FULL'].includes(error.reason);
+      if (this.containers.status(containerId) || this.changes.has(containerId)) return;
+      const blameless = LAPSED.includes(error.reason);
       const exitStatus = blameless ? ExitStatus.ABORTED : ExitStatus.INVALID;
       this.report(completion(containerId, { exitStatus, diagnostics: error.message }));
     }

@@ -1,6 +1,7 @@
 /** Unpacks tar and tar.gz files so that nothing in them reaches outside their folder. */
-import { mkdir } from 'node:fs/promises';
+import { mkdir, readFile, stat } from 'node:fs/promises';
 import { posix } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { HeddleError, messageOf, quote } from '../../../lib/errors';
 import { LIMITS } from '../../../lib/limits';
 import { listTree, type TreeEntry } from './tree';
@@ -9,6 +10,7 @@ const MOST_UNPACKED_BYTES = 4 * LIMITS.uploadBytes;
 const MOST_ENTRIES = 1_000_000;
 /** As in Linux, which gives up on a path after this many links. */
 const MOST_LINK_HOPS = 40;
+const EMPTY_TAR_BYTES = { least: 1024, most: 65_536 };
 
 function unusable(cause: string): HeddleError {
   return new HeddleError('BAD_FILE', `the archive cannot be unpacked: ${cause}`);
@@ -41,6 +43,19 @@ function checkLinks(entries: readonly TreeEntry[]): void {
   if (escape) throw unusable(`the link ${quote(escape.path)} leads outside its folder`);
 }
 
+/** An archive of nothing is only its end mark and padding, which `tar` takes for a bad file. */
+async function isEmptyTar(file: string): Promise<boolean> {
+  const { least, most } = EMPTY_TAR_BYTES;
+  if ((await stat(file)).size > most) return false;
+  const stored = await readFile(file);
+  try {
+    const bytes = stored[0] === 0 ? stored : gunzipSync(stored, { maxOutputLength: most });
+    return bytes.length >= least && bytes.every((byte) => byte === 0);
+  } catch {
+    return false;
+  }
+}
+
 export async function unpack(file: string, folder: string, signal: AbortSignal): Promise<void> {
   const { extract } = await import('tar');
   await mkdir(folder);
@@ -66,6 +81,8 @@ export async function unpack(file: string, folder: string, signal: AbortSignal):
     },
   }).catch((error: unknown) => (problem ??= messageOf(error)));
   signal.throwIfAborted();
-  if (problem !== undefined) throw unusable(problem);
+  if (problem !== undefined && !(await isEmptyTar(file))) {
+    throw unusable(problem.replace(/TAR_[A-Z_]+: /, ''));
+  }
   checkLinks(await listTree(folder));
 }

@@ -32,7 +32,9 @@ export class TestNode {
   }
 
   async start(settings?: Partial<NodeManagerSettings>) {
-    await (await this.boot(settings)).registered;
+    await (
+      await this.boot(settings)
+    ).registered;
   }
 
   async close() {
