@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
-import { type CallOptions, type HeddleClient, nodeCommand } from '../../../client';
+import { type CallOptions, type HeddleClient, nodeCommand, type Submission } from '../../../client';
+import { hasReason } from '../../../lib/errors';
 import { LIMITS } from '../../../lib/limits';
 import { distPath } from '../../../lib/package';
 import { DEFAULT_KILL_GRACE_MS, type LocalResource } from '../../../lib/protocol/launch-context';
@@ -56,7 +57,7 @@ export async function submitCommandJob(
   const lines = job.tasks.kind === 'lines' ? job.tasks.lines : [];
   const text = Buffer.from(`${lines.join('\n')}\n`);
   const driver = driverSize(lines, text.length);
-  const [{ minimumCapability: minimum }, nodes] = await Promise.all([
+  const [{ applicationId, minimumCapability: minimum }, nodes] = await Promise.all([
     client.newApplication({ signal }),
     client.listNodes({ signal }),
   ]);
@@ -76,19 +77,22 @@ export async function submitCommandJob(
     upload(PLAN_FILE, JSON.stringify(planOf(job, program))),
     ...(job.tasks.kind === 'lines' ? [upload(LINES_FILE, text)] : []),
   ]);
-  return client.submit(
-    {
-      name: job.name ?? defaultName(job),
-      queue: job.queue,
-      priority: job.priority,
-      lifetimeMs: job.lifetimeMs,
-      applicationType: JOB_APPLICATION_TYPE,
-      resource: driver,
-      amContainerSpec: {
-        command: nodeCommand(PROGRAM_FILE, 'driver', plan.url),
-        localResources: [program, plan, ...inputs],
-      },
+  const submission: Submission = {
+    name: job.name ?? defaultName(job),
+    queue: job.queue,
+    priority: job.priority,
+    lifetimeMs: job.lifetimeMs,
+    applicationType: JOB_APPLICATION_TYPE,
+    resource: driver,
+    amContainerSpec: {
+      command: nodeCommand(PROGRAM_FILE, 'driver', plan.url),
+      localResources: [program, plan, ...inputs],
     },
-    { signal },
-  );
+  };
+  try {
+    return await client.submit({ ...submission, applicationId }, { signal });
+  } catch (error) {
+    if (!hasReason(error, 'APPLICATION_ID_EXPIRED')) throw error;
+    return client.submit(submission, { signal });
+  }
 }
