@@ -19,8 +19,8 @@ const PLACEHOLDER = '{}';
 const SECRET_VARIABLES = ['HEDDLE_CREDENTIALS_FILE', 'HEDDLE_TOKEN_FILE'];
 /** The statuses for SIGKILL and SIGTERM. */
 const KILLED = [137, 143];
-/** A killed task may be the first victim of its container's end, which must not count against it. */
-const KILLED_REPORT_DELAY_MS = 200;
+/** How long to wait for a kill of the whole container that may be under way. */
+const CONTAINER_KILL_WAIT_MS = 200;
 
 export interface RunnerSettings {
   readonly plan: CommandPlan;
@@ -81,7 +81,8 @@ export class CommandRunner {
     if (this.stopped) throw cancelled();
     let ending = await this.execute(task);
     if ([NOT_FOUND, CANNOT_EXECUTE].includes(ending.exitStatus)) await this.checkStartable();
-    if (KILLED.includes(ending.exitStatus)) await sleep(KILLED_REPORT_DELAY_MS);
+    // It may be the first victim of its container's end, which must not count against it.
+    if (KILLED.includes(ending.exitStatus)) await sleep(CONTAINER_KILL_WAIT_MS);
     const captured = await Promise.all([this.stdout.collect(), this.stderr.collect()]);
     const [stdout, stderr] = await Promise.all([this.store(captured[0]), this.store(captured[1])]);
     for (const output of captured) {
@@ -94,13 +95,10 @@ export class CommandRunner {
   }
 
   /** Ends whatever tasks have running. */
-  stop(): Promise<void> {
+  async stop(): Promise<void> {
     this.stopped = true;
-    return this.stopProcesses();
-  }
-
-  private stopProcesses(): Promise<void> {
-    return stopTaskProcesses(this.launcher.pid, this.plan.killGraceMs, () => !this.launcher.isBusy);
+    if (this.launcher.isBusy) await sleep(CONTAINER_KILL_WAIT_MS);
+    await stopTaskProcesses(this.launcher, this.plan.killGraceMs);
   }
 
   private async execute({ index, input }: Task): Promise<Ending> {
@@ -137,7 +135,7 @@ export class CommandRunner {
       });
     });
     if (exitStatus !== undefined) return { exitStatus, diagnostics: '' };
-    await this.stopProcesses();
+    await stopTaskProcesses(this.launcher, this.plan.killGraceMs);
     return {
       exitStatus: ExitStatus.KILLED_FOR_TIMEOUT,
       diagnostics: `timed out after ${formatDuration(timeoutMs)}`,

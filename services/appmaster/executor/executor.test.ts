@@ -119,6 +119,17 @@ test('an executor that loses its driver ends its task, and exits', async () => {
   expect(await isAlive(pid)).toBe(false);
 });
 
+test("when its container is stopped, a task gets one SIGTERM and the job's grace period", async () => {
+  const { send, folder, pid, exited } = await startScriptExecutor({ killGraceMs: 60_000 });
+  execFileSync('mkfifo', [join(folder, 'ready')]);
+  send(`trap 'echo term >>../log' TERM; (: >../ready; exec sleep 600) & wait
+    sleep 0.4; echo cleaning up; echo clean >>../log`);
+  await readFile(join(folder, 'ready'));
+  process.kill(-pid, 'SIGTERM');
+  await exited;
+  expect(await readFile(join(folder, 'log'), 'utf8')).toBe('term\nclean\n');
+});
+
 test('a dismissed executor exits with 0', async () => {
   const { dismiss, exited } = await startScriptExecutor();
   dismiss();

@@ -1,7 +1,7 @@
 /** An executor: it runs what its driver sends, and lives no longer than its stream to the driver. */
 import { readFileSync, rmSync } from 'node:fs';
 import { ContainerFiles } from '../../../client';
-import { messageOf } from '../../../lib/errors';
+import { HeddleError, messageOf } from '../../../lib/errors';
 import { log, readPlan, requireVariable } from '../container';
 import type { ExecutorCredentials } from '../job/plan';
 import { connectToDriver } from '../rpc/executor-service';
@@ -31,9 +31,13 @@ export async function runExecutor(): Promise<number> {
   const receive = async (): Promise<void> => {
     for await (const { tasks } of driver.batches) queue.add(tasks);
   };
+  // The executor outlives its task's grace period, or a task that cleans up would get SIGPIPE.
+  const terminated = new Promise<never>((_, reject) => {
+    process.on('SIGTERM', () => reject(new HeddleError('CANCELLED', 'It was sent SIGTERM.')));
+  });
   const ending = new AbortController();
   try {
-    await Promise.race([receive(), queue.work(ending.signal), runner.failed]);
+    await Promise.race([receive(), queue.work(ending.signal), runner.failed, terminated]);
     log('The driver has no more work for this executor.');
     return 0;
   } catch (error) {

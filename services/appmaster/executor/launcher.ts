@@ -67,6 +67,10 @@ export class Launcher {
     return this.shell.pid;
   }
 
+  get wasTerminated(): boolean {
+    return this.shell.signalCode === 'SIGTERM';
+  }
+
   get isBusy(): boolean {
     return this.ended !== undefined;
   }

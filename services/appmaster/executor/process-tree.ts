@@ -5,6 +5,7 @@ import {
   sendSignal,
   withDescendants,
 } from '../../../lib/processes';
+import type { Launcher } from './launcher';
 
 const POLL_MS = 50;
 
@@ -37,20 +38,17 @@ function taskProcesses(
 
 /**
  * Sends SIGTERM to every process of the running task, and SIGKILL to those left after `graceMs`.
- * Returns once they are gone and `hasEnded`, since the task may not even have been forked yet.
+ * Returns once they are gone and the launcher is free: the task may not even have been forked yet.
  */
-export async function stopTaskProcesses(
-  launcherPid: number | undefined,
-  graceMs: number,
-  hasEnded: () => boolean,
-): Promise<void> {
+export async function stopTaskProcesses(launcher: Launcher, graceMs: number): Promise<void> {
   let found: ProcessFacts[] = [];
-  let killAtMs: number | undefined;
+  // A SIGTERM that reached the launcher went to the whole container, and needs no repeating.
+  let killAtMs = launcher.wasTerminated ? performance.now() + graceMs : undefined;
   for (;;) {
-    found = taskProcesses(await PROCESS_TABLE.list(), launcherPid, found);
+    found = taskProcesses(await PROCESS_TABLE.list(), launcher.pid, found);
     // One that takes no signals, such as a `sudo`, cannot be waited for.
     found = found.filter(({ pid }) => sendSignal(pid, 0));
-    if (found.length === 0 && hasEnded()) return;
+    if (found.length === 0 && !launcher.isBusy) return;
     if (killAtMs === undefined && found.length > 0) {
       killAtMs = performance.now() + graceMs;
       for (const { pid } of found) sendSignal(pid, 'SIGTERM');

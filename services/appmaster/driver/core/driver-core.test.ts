@@ -4,7 +4,12 @@ import { NO_OUTPUT, type TaskResult } from '../../job/journal-format';
 import type { Task } from '../../tasks';
 import { completion, grant } from '../../testing/containers';
 import { DriverCore, type DriverEvent } from './driver-core';
-import { EXECUTOR_IDLE_MS, EXECUTOR_SILENCE_MS, MOST_LOST_EXECUTORS } from './task-scheduler';
+import {
+  EXECUTOR_IDLE_MS,
+  EXECUTOR_SILENCE_MS,
+  MOST_GIVEN_UP_IN_A_ROW,
+  MOST_LOST_EXECUTORS,
+} from './task-scheduler';
 import type { Verdict } from './task-set';
 import { lineSource, rangeSource } from './task-source';
 
@@ -190,6 +195,16 @@ test('a task that keeps killing its executor fails, and the others run', () => {
     '1 of 2 tasks failed: task 1 was given up after 4 executors died while running it, ' +
       'the last of which ended with status 137.',
   );
+});
+
+test('a job whose executors die under every task does not go through all of them', () => {
+  const attempt = new Attempt(1_000_000, { maxExecutors: 1 });
+  for (let id = 1; id <= MOST_GIVEN_UP_IN_A_ROW * MOST_LOST_EXECUTORS; id++) {
+    expect(attempt.verdict).toBeUndefined();
+    attempt.addExecutors(1);
+    attempt.lose(id, 1);
+  }
+  expect(attempt.verdict?.diagnostics).toMatch(/^Executors kept dying, under 10 tasks in a row/);
 });
 
 test('a silent executor is replaced, and its late result is ignored', () => {

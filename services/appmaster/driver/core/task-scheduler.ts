@@ -15,6 +15,8 @@ const LARGEST_WINDOW = 64;
 export const MOST_TASKS_AHEAD = 1024;
 /** A task fails once this many executors have died with it alone on them. */
 export const MOST_LOST_EXECUTORS = 4;
+/** With this many such tasks, and no try ending in between, it is not the tasks that are at fault. */
+export const MOST_GIVEN_UP_IN_A_ROW = 10;
 export const EXECUTOR_SILENCE_MS = 20_000;
 export const EXECUTOR_IDLE_MS = 1000;
 /** Silence is counted in checks, so that a pause of the driver's own counts as just one. */
@@ -58,6 +60,7 @@ export class TaskScheduler {
   /** Connected, and holding nothing. */
   private readonly idle = new Set<Worker>();
   private heldCount = 0;
+  private givenUpInARow = 0;
   private paused = false;
   private finished = false;
 
@@ -152,12 +155,13 @@ export class TaskScheduler {
       else this.tasks.putBack(position);
     }
     if (held.length > 0)
-      this.effects.log(`Executor ${executorId} took ${held.length} tasks along.`);
+      this.effects.log(`Tasks lost with executor ${executorId}: ${held.length}.`);
     this.dispatch();
     return reason.exitCausedByApp && held.length > 0;
   }
 
   private tryEnded(worker: Worker, report: TaskReport): void {
+    this.givenUpInARow = 0;
     const setbacks = this.tasks.setbacksOf(report.position);
     if (report.exitStatus === 0 || setbacks.failedTries >= this.settings.retries) {
       this.decide(worker, report, setbacks.failedTries + 1);
@@ -186,6 +190,13 @@ export class TaskScheduler {
       stderr: NO_OUTPUT,
     };
     this.decide(worker, report, setbacks.failedTries);
+    if (++this.givenUpInARow < MOST_GIVEN_UP_IN_A_ROW) return;
+    this.finish({
+      succeeded: false,
+      diagnostics:
+        `Executors kept dying, under ${MOST_GIVEN_UP_IN_A_ROW} tasks in a row. The last, in ` +
+        `${worker.container.id}, ${reason.message}. Its logs may say why.`,
+    });
   }
 
   private decide({ container }: Worker, report: TaskReport, tries: number): void {
