@@ -42,7 +42,7 @@ async function addUser(admin: AdminClient, name: string, flags: AddFlags): Promi
 }
 
 async function listUsers(admin: AdminClient, json: boolean): Promise<void> {
-  const users = await admin.listUsers();
+  const users = (await admin.listUsers()).sort((a, b) => a.name.localeCompare(b.name));
   if (json) return printJson(users.map(({ name, groups, admin }) => ({ name, groups, admin })));
   const rows = users.map((user) => [user.name, user.admin ? 'admin' : 'user', user.groups.join()]);
   return print(formatTable(['NAME', 'ROLE', 'GROUPS'], rows));

@@ -37,7 +37,7 @@ async function announce(cluster: LocalCluster, flags: Flags): Promise<void> {
   const findsIt = flags.dir === undefined && !process.env.HEDDLE_CLUSTER;
   say('Ctrl-C stops it. In another terminal, try:');
   if (!findsIt) say(`  export HEDDLE_CLUSTER=${word}`);
-  say('  heddle run -- echo hello');
+  say(`  ${process.env.npm_command === 'exec' ? 'npx heddle' : 'heddle'} run -- echo hello`);
 }
 
 async function runLocal(flags: Flags): Promise<void> {

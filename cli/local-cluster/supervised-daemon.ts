@@ -98,7 +98,7 @@ export class SupervisedDaemon {
 
   private send(order: Order): void {
     // An order that is lost with its process is made up for when that process's end is seen.
-    this.child?.send(order, () => undefined);
+    if (this.child?.connected) this.child.send(order, () => undefined);
   }
 
   private async keepRunning(): Promise<HeddleError | undefined> {
