@@ -15,6 +15,13 @@ export default {
       displayName: 'unit',
       testMatch: ['<rootDir>/(lib|client|services|hadoop|cli)/**/*.test.ts'],
     },
-    { ...shared, displayName: 'e2e', testMatch: ['<rootDir>/e2e/*.test.ts'] },
+    {
+      ...shared,
+      displayName: 'e2e',
+      testMatch: ['<rootDir>/e2e/*.test.ts', '!**/package.test.ts'],
+    },
+    // These two need more than Node.js: an npm registry, and a Docker engine.
+    { ...shared, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
+    { ...shared, displayName: 'compose', testMatch: ['<rootDir>/e2e/compose/*.test.ts'] },
   ],
 };
