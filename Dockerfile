@@ -1,0 +1,23 @@
+ARG NODE_IMAGE=node:22-slim
+FROM ${NODE_IMAGE} AS build
+WORKDIR /opt/heddle
+COPY package.json package-lock.json ./
+# The build needs the sources, which come later so that this layer outlives a change to them.
+RUN npm ci --ignore-scripts
+COPY . .
+RUN npm run prepare && npm prune --omit=dev --ignore-scripts
+
+FROM ${NODE_IMAGE}
+COPY --from=build /opt/heddle/node_modules /opt/heddle/node_modules
+COPY --from=build /opt/heddle/package.json /opt/heddle/
+COPY --from=build /opt/heddle/proto /opt/heddle/proto
+COPY --from=build /opt/heddle/examples /opt/heddle/examples
+COPY --from=build /opt/heddle/dist /opt/heddle/dist
+# A new volume takes its owner and mode from the folder that it covers.
+RUN ln -s /opt/heddle/dist/heddle.js /usr/local/bin/heddle \
+  && install -d -o node -g node -m 700 /data /join
+USER node
+WORKDIR /home/node
+ENV HEDDLE_RM_DIR=/data HEDDLE_NM_DIR=/data
+ENTRYPOINT ["heddle"]
+CMD ["--help"]

@@ -1,0 +1,126 @@
+import { randomUUID } from 'node:crypto';
+import { parseAddress } from '../../lib/address';
+import { heddle, spawnHeddle, waitFor } from '../support';
+import { ChecksumJob, Gate } from '../support/checksum-job';
+import { NODES, Stack } from './stack';
+
+const BUILD_TIMEOUT_MS = 900_000;
+/** Enough for every executor to meet one, whatever it has been handed in advance. */
+const GATED_TASKS = 60;
+
+const stack = new Stack();
+const checksums = new ChecksumJob();
+const hostOf = (nodeId: string) => parseAddress(nodeId).host;
+
+beforeAll(() => stack.up(), BUILD_TIMEOUT_MS);
+afterEach(() => stack.expectIdle());
+afterAll(() => stack.down());
+
+/** Submits from outside, as the README does. */
+function startJob(halfway: string[] = []) {
+  const { args, expectExactOutput } = checksums.prepare('shipped', { halfway });
+  const run = spawnHeddle(['--cluster', stack.clientFile, ...args], { cwd: checksums.folder });
+  const expectExactLines = async () => {
+    const result = await run.result;
+    expect(result).toMatchObject({ status: 0 });
+    expectExactOutput(result.stdout);
+  };
+  return { run, expectExactLines };
+}
+
+/** Returns once half of the job is done, and tasks are held at a gate on every node. */
+async function startHeldJob() {
+  const path = `/tmp/gate-${randomUUID()}`;
+  const gates = new Map(
+    NODES.map((node) => [node, new Gate(path, (line) => stack.exec(node, line))]),
+  );
+  for (const gate of gates.values()) await gate.close();
+  const { run, expectExactLines } = startJob(Array<string>(GATED_TASKS).fill(path));
+  for (const gate of gates.values()) await waitFor(() => gate.isReached());
+  await run.waitForOutput(/inputs/);
+
+  const id = (await stack.client.listApplications().next()).value!.id;
+  const attempts = async () => (await stack.client.getReport(id)).attempts;
+  const master = (await attempts())[0]!;
+  const { containers } = await stack.client.listContainers(id);
+  const executor = containers.find(({ nodeId }) => nodeId !== master.nodeId)!;
+  const finish = async (nodes = NODES) => {
+    for (const node of nodes) await gates.get(node)!.open();
+    await expectExactLines();
+  };
+  return { id, master, executor, attempts, finish };
+}
+
+async function exitStatusOf(id: string, containerId: string) {
+  const { containers } = await stack.client.listContainers(id);
+  return containers.find((container) => container.id === containerId)?.exitStatus;
+}
+
+test('it is three nodes on two racks, not root, open to loopback alone', async () => {
+  const nodes = await stack.client.listNodes();
+  expect(nodes.map(({ id, rack }) => `${id} ${rack}`).sort()).toEqual([
+    'node-1:8041 /rack-1',
+    'node-2:8041 /rack-1',
+    'node-3:8041 /rack-2',
+  ]);
+  for (const service of ['resourcemanager', ...NODES]) {
+    expect(await stack.sh(service, 'id -un')).toEqual(['node']);
+  }
+  const secrets = 'find /join /data -name admin.json -o -path "/join/*"';
+  for (const node of NODES) expect(await stack.sh(node, secrets)).toEqual(['/join/token']);
+  const published = (await stack.compose('ps', '--format', '{{.Ports}}')).match(
+    /\S+(?=:\d+.*?->)/g,
+  );
+  expect(new Set(published)).toEqual(new Set(['127.0.0.1']));
+});
+
+test('a job over 1,000 files gives the lines that sha256sum gives', async () => {
+  await startJob().expectExactLines();
+});
+
+test('commands also work from inside', async () => {
+  const command = ['heddle', 'run', '--', 'sh', '-c', 'echo on $NM_HOST'];
+  const output = await stack.compose('exec', '-T', 'resourcemanager', ...command);
+  expect(output).toMatch(/^on node-[123]\n$/);
+});
+
+test('no line is lost or doubled when an executor is killed', async () => {
+  const { id, executor, attempts, finish } = await startHeldJob();
+  await stack.killProgram(hostOf(executor.nodeId), executor.id);
+  await waitFor(async () => (await exitStatusOf(id, executor.id)) === 137);
+  await finish();
+  expect(await attempts()).toHaveLength(1);
+});
+
+test("nor when a node's container is stopped, which takes it out of the cluster", async () => {
+  const { id, executor, attempts, finish } = await startHeldJob();
+  const node = hostOf(executor.nodeId);
+  await stack.compose('stop', node);
+  const nodes = await stack.client.listNodes();
+  expect(nodes.find((each) => each.id === executor.nodeId)).toMatchObject({ state: 'SHUTDOWN' });
+  await finish(NODES.filter((other) => other !== node));
+  expect(await attempts()).toHaveLength(1);
+  expect(await exitStatusOf(id, executor.id)).toBe(-100);
+  await stack.compose('start', node);
+});
+
+test('nor when the ApplicationMaster is killed', async () => {
+  const { master, attempts, finish } = await startHeldJob();
+  await stack.killProgram(hostOf(master.nodeId), master.containerId);
+  await waitFor(async () => (await attempts()).length === 2);
+  await finish();
+  expect((await attempts()).map(({ state }) => state)).toEqual([
+    'FAILED',
+    expect.stringMatching(/^FINISH(ING|ED)$/),
+  ]);
+});
+
+test('the secrets and applications outlive a restart', async () => {
+  const [token] = await stack.sh('node-1', 'cat /join/token');
+  const id = await heddle(['--cluster', stack.clientFile, 'run', '--detach', '--', 'true']);
+  await stack.compose('restart');
+  await stack.expectIdle();
+  expect(await stack.client.getReport(id.stdout.trim())).toMatchObject({ user: 'admin' });
+  const issued = await heddle(['--cluster', stack.clientFile, 'admin', 'join-token']);
+  expect(issued.stdout).toBe(`${token}\n`);
+});
