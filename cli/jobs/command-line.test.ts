@@ -1,0 +1,87 @@
+import { InvalidArgumentError } from 'commander';
+import { rangeValue, resourceValue, variableValue } from './flags';
+import { splitInputLines } from './input-lines';
+import { scratchHint } from './scratch-hint';
+import { fileToSend } from './submission';
+
+describe('--array', () => {
+  test.each([
+    ['1-1000', 1, 1000, 1],
+    ['0-0', 0, 0, 1],
+    ['0-100:10', 0, 100, 10],
+    [' 3..5 ', 3, 5, 1],
+  ])('reads %j', (text, first, last, step) => {
+    expect(rangeValue(text)).toEqual({ kind: 'range', first, last, step });
+  });
+
+  test.each(['', '10', '5-1', '1-5:0', '-1-5', '1,2', '1-1e3'])('refuses %j', (text) => {
+    expect(() => rangeValue(text)).toThrow(InvalidArgumentError);
+  });
+});
+
+test('--env splits at the first equals sign, or copies', () => {
+  expect(variableValue('A=b=c\nd', {})).toEqual(['A', 'b=c\nd']);
+  expect(variableValue('A=', { A: 'mine' })).toEqual(['A', '']);
+  expect(variableValue('A', { A: 'mine' })).toEqual(['A', 'mine']);
+  expect(() => variableValue('toString', {})).toThrow('toString is not set here');
+  expect(() => variableValue('1A=b', {})).toThrow(InvalidArgumentError);
+});
+
+test('--resource takes a name and a count', () => {
+  expect(resourceValue('yarn.io/gpu=2')).toEqual(['yarn.io/gpu', 2]);
+  for (const text of ['gpu', 'gpu=-1', 'gpu=0.5', '__proto__=1', 'vcores=2', 'gpu=99999999999']) {
+    expect(() => resourceValue(text)).toThrow(InvalidArgumentError);
+  }
+});
+
+test.each([
+  ['data/in.csv', 'data/in.csv', 'in.csv'],
+  ['data/', 'data/', 'data'],
+  ['in.csv#./inputs/a.csv', 'in.csv', 'inputs/a.csv'],
+  ['take#1.wav', 'take#1.wav', 'take#1.wav'],
+  ['take#1.wav#in.wav', 'take#1.wav', 'in.wav'],
+])('--file %s sends %s as %s', (text, path, name) => {
+  expect(fileToSend(text, (each) => each === 'take#1.wav')).toEqual({ path, name });
+});
+
+describe('--each-line', () => {
+  test.each(['a\nb\n', 'a\nb', 'a\r\nb\r\n', 'a\r\nb\r', 'a\rb\r', '\na\n \t\n\r\nb\n\n'])(
+    'finds two lines in %j',
+    (text) => expect(splitInputLines(text, 'f')).toEqual(['a', 'b']),
+  );
+
+  test('keeps everything within a line', () => {
+    expect(splitInputLines(' a \n#b\nc\rd\n a \n', 'f')).toEqual([' a ', '#b', 'c\rd', ' a ']);
+  });
+
+  test.each([
+    ['\n \n', 'f has no lines'],
+    ['a\n\nb\0c', 'f, line 3, holds a NUL'],
+    [`a\n${'é'.repeat(70_000)}`, 'f, line 2, is longer than'],
+  ])('refusal %#', (text, message) => {
+    expect(() => splitInputLines(text, 'f')).toThrow(message);
+  });
+});
+
+describe('the hint about the scratch folder', () => {
+  const here = ['.', 'data.txt', './run.sh', 'make', '/etc/hosts'];
+  const hint = (command: string[], exitStatus: number, more = {}) =>
+    scratchHint({ command, exitStatus, sent: [], ...more }, (path) => here.includes(path));
+
+  test('names a path that is only here', () => {
+    expect(hint(['./run.sh'], 127)).toMatch(/^"\.\/run\.sh" is here.*--file.*--cwd/);
+    expect(hint(['sh', '-c', 'wc <data.txt'], 1)).toMatch(/^"data.txt" is here/);
+    expect(hint(['wc', '{}'], 1, { input: 'data.txt' })).toMatch(/^"data.txt" is here/);
+  });
+
+  test('explains a program that was not found', () => {
+    expect(hint(['run.sh'], 127, { sent: ['run.sh'] })).toMatch('write ./run.sh');
+    expect(hint(['nowhere'], 127)).toMatch('installed on the nodes');
+  });
+
+  test('is silent when the folder is not the cause', () => {
+    expect(hint(['make', '.', '/etc/hosts'], 2)).toBeUndefined();
+    expect(hint(['wc', 'data.txt'], 1, { sent: ['data.txt'] })).toBeUndefined();
+    expect(hint(['wc', 'data.txt'], -200)).toBeUndefined();
+  });
+});
