@@ -50,9 +50,9 @@ async function listApplications(flags: Flags, command: Command): Promise<void> {
     for await (const report of listing) reports.push(report);
   });
   if (flags.json) return printJson(reports.map(applicationJson));
-  if (reports.length === 0) return say('No applications.');
   const shown = reports.slice(0, flags.limit ?? TABLE_ROWS);
-  await print(formatApplications(shown, Date.now()));
+  if (shown.length === 0) say('No applications.');
+  else await print(formatApplications(shown, Date.now()));
   if (shown.length < reports.length) say(`These are the newest ${TABLE_ROWS}; --limit shows more.`);
 }
 

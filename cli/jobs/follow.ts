@@ -75,7 +75,12 @@ async function followToEnd(
   const tally = new Tally();
   const containers = new ContainerOutput(client, true);
   // It ends with the client, and any failure of its own is one that the watch meets too.
-  explainWaiting(client, first.id, isJob(first)).catch(() => undefined);
+  explainWaiting(client, first.id, isJob(first)).then(
+    (why) => {
+      if (why) say(why);
+    },
+    () => undefined,
+  );
   if (isJob(first)) await followTasks(client, first.id, tally, output);
   let report = first;
   for await (report of client.watch(first.id)) {

@@ -54,7 +54,10 @@ function checkPlan(plan: RunPlan): void {
   // The content is not hashed yet, and any address is as long as the real one.
   const url = urlOfDigest('0'.repeat(64));
   const files = plan.files.map(({ name }) => ({ name, url }));
-  if (tasks) return checkCommandJob({ ...job, tasks, files });
+  if (tasks) {
+    checkCommandJob({ ...job, tasks, files });
+    return;
+  }
   if (job.maxExecutors !== undefined) {
     throw new UsageError('--executors is for a job of tasks: add --array or --each-line.');
   }
