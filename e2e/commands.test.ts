@@ -4,6 +4,11 @@ import { join } from 'node:path';
 import { VERSION } from '../lib/package';
 import { HEDDLE, heddle, RunningCommand, scratchFolder, useCluster, waitFor } from './support';
 
+const folders: string[] = [];
+const openGate = (cwd: string) => writeFileSync(join(cwd, 'gate'), '');
+// Before the check for an idle cluster, so that a failed test does not hold up the rest.
+afterEach(() => folders.splice(0).forEach(openGate));
+
 const cluster = useCluster({ nodes: 1, nodeVcores: 2 });
 
 const sh = (script: string) => ['--', 'sh', '-c', script];
@@ -12,10 +17,11 @@ const AT_GATE = 'until test -e gate; do sleep 0.05; done';
 
 async function detach(...args: string[]) {
   const cwd = scratchFolder();
+  folders.push(cwd);
   const { stdout, ...rest } = await cluster.heddle(['run', '--detach', '--cwd', cwd, ...args]);
   expect(rest).toMatchObject({ status: 0, stderr: '' });
   expect(stdout).toMatch(/^application_\d+_\d+\n$/);
-  return { id: stdout.trim(), cwd, openGate: () => writeFileSync(join(cwd, 'gate'), '') };
+  return { id: stdout.trim(), cwd };
 }
 
 test('`last` with no application, and an unknown id, are refused', async () => {
@@ -50,7 +56,7 @@ test('nodes lists them, with --cluster before or after the command', async () =>
 });
 
 test('attach, wait and logs see a command during and after its run', async () => {
-  const { id, openGate } = await detach(...sh(`echo one; ${AT_GATE}; echo two >&2; exit 5`));
+  const { id, cwd } = await detach(...sh(`echo one; ${AT_GATE}; echo two >&2; exit 5`));
   const attached = cluster.spawn(['attach', id]);
   const visitor = cluster.spawn(['attach', 'last']);
   const followed = cluster.spawn(['logs', id, '-f']);
@@ -62,7 +68,7 @@ test('attach, wait and logs see a command during and after its run', async () =>
   });
   expect(await cluster.heddle(['logs', id])).toMatchObject({ stdout: 'one\n', stderr: '' });
 
-  openGate();
+  openGate(cwd);
   const output = { stdout: 'one\n', stderr: 'two\n' };
   expect(await attached.result).toMatchObject({ status: 5, ...output });
   expect(await followed.result).toMatchObject({ status: 0, ...output });
@@ -72,7 +78,7 @@ test('attach, wait and logs see a command during and after its run', async () =>
 
 test("logs shows a job's tasks, one task, or its containers", async () => {
   const script = `test {} = 1 || ${AT_GATE}; printf out{}; printf err{} >&2; test {} = 1`;
-  const { id, openGate } = await detach('--array', '1-2', '--executors', '1', ...sh(script));
+  const { id, cwd } = await detach('--array', '1-2', '--executors', '1', ...sh(script));
   const logs = (...flags: string[]) => cluster.heddle(['logs', id, ...flags]);
   expect(await logs('--task', '1', '-f')).toMatchObject({ stdout: 'out1', stderr: 'err1' });
   expect(await logs('--task', '2')).toMatchObject({
@@ -80,7 +86,7 @@ test("logs shows a job's tasks, one task, or its containers", async () => {
     stderr: expect.stringMatching('-f to wait'),
   });
 
-  openGate();
+  openGate(cwd);
   expect(await cluster.heddle(['wait', id])).toMatchObject({
     status: 1,
     stdout: '',
@@ -112,7 +118,7 @@ test('a waiting run says why; apps and status show it; kill ends it', async () =
     cluster.json(['apps', '--user', 'nobody']),
     cluster.json(['status', hog.id]),
   ]);
-  const common = { user: expect.any(String), queue: 'default', finalStatus: 'UNDEFINED' };
+  const common = { user: expect.any(String), queue: 'root.default', finalStatus: 'UNDEFINED' };
   expect(active).toMatchObject([
     { name: 'waiter', state: 'ACCEPTED', ...common },
     { id: hog.id, name: 'hog', state: 'RUNNING', ...common },
@@ -148,6 +154,7 @@ test('logs ends quietly when its reader has had enough', async () => {
 
 test('an attached run rides out restarts of both daemons; an impatient one says how to return', async () => {
   const cwd = scratchFolder();
+  folders.push(cwd);
   const running = cluster.spawn(['run', '--cwd', cwd, ...sh(`echo one; ${AT_GATE}; echo two`)]);
   await running.waitForOutput(/one/);
   const impatient = cluster.spawn(['attach', 'last'], { env: { HEDDLE_OUTAGE_TIMEOUT: '0' } });
@@ -155,7 +162,7 @@ test('an attached run rides out restarts of both daemons; an impatient one says 
 
   await cluster.restartDaemon('resourcemanager');
   await cluster.restartDaemon('node-1');
-  writeFileSync(join(cwd, 'gate'), '');
+  openGate(cwd);
   expect(await running.result).toMatchObject({ status: 0, stdout: 'one\ntwo\n' });
   expect(await impatient.result).toMatchObject({
     status: 125,

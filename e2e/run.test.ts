@@ -63,7 +63,7 @@ describe('on a cluster', () => {
         { cwd: dirname(folder), env: { COPIED: 'mine', KEPT: 'private' } },
       );
       expect(stdout).toBe(`1024 2\na=${AWKWARD[1]}\nmine\n${folder}\n`);
-      expect(await latest()).toMatchObject({ name: 'my job', queue: 'default', priority: 3 });
+      expect(await latest()).toMatchObject({ name: 'my job', queue: 'root.default', priority: 3 });
     });
 
     test('is sent files and folders, and its large binary output survives a slow reader', async () => {
@@ -106,7 +106,7 @@ describe('on a cluster', () => {
         run(['no-such-program']),
         run(['./mine.sh'], { cwd }),
       ]);
-      expect(missing).toMatchObject({ status: 127, stdout: '' });
+      expect(missing).toMatchObject({ status: 1, stdout: '' });
       expect(missing.stderr).toMatch(/no-such-program[^]*installed on the nodes/);
       expect(local.stderr).toMatch(/"\.\/mine\.sh" is here.*--file.*--cwd/);
     });

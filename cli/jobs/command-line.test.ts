@@ -82,6 +82,7 @@ describe('the hint about the scratch folder', () => {
   test('is silent when the folder is not the cause', () => {
     expect(hint(['make', '.', '/etc/hosts'], 2)).toBeUndefined();
     expect(hint(['wc', 'data.txt'], 1, { sent: ['data.txt'] })).toBeUndefined();
+    expect(hint(['./run.sh'], -1000, { sent: ['run.sh'] })).toBeUndefined();
     expect(hint(['wc', 'data.txt'], -200)).toBeUndefined();
   });
 });

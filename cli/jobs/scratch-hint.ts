@@ -32,6 +32,7 @@ export function scratchHint(
   if (notStarted && sent.includes(program) && !program.includes('/')) {
     return `A program that is sent with --file is not on the PATH: write ./${program}.`;
   }
+  const wasSent = (path: string): boolean => sent.some((name) => topOf(name) === topOf(path));
   const candidates = [
     ...(notStarted ? [program] : []),
     // A shell script, or an option like --input=FILE, holds its paths among other words.
@@ -41,13 +42,13 @@ export function scratchHint(
   const missing = candidates
     .slice(0, WORDS_TRIED)
     .filter((path) => !isAbsolute(path) && !/^[./]*$/.test(path))
-    .find((path) => !sent.some((name) => topOf(name) === topOf(path)) && exists(path));
+    .find((path) => !wasSent(path) && exists(path));
   if (missing !== undefined) {
     return (
       `${quote(missing)} is here, but tasks run in a scratch folder on a node. Send it with ` +
       '--file, or add `--cwd .` if the nodes share this folder.'
     );
   }
-  if (!notStarted) return undefined;
+  if (!notStarted || wasSent(program)) return undefined;
   return 'A program must be installed on the nodes, be sent with --file, or lie under --cwd.';
 }
