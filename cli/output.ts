@@ -39,7 +39,7 @@ export function paint(colour: Colour, text: string, stream: NodeJS.WriteStream):
 
 const ERASE_LINE = '\r\x1b[K';
 let progressShown = false;
-/** Progress would erase a line that is still being written. */
+/** On a terminal, progress would erase an unfinished line of output, and a message would join it. */
 let lineIsOpen = false;
 
 /** A line on a terminal that the next one, or any other output, replaces. */
@@ -90,7 +90,8 @@ export function say(text: string): void {
 /** The same, for text whose parts have been through `printable` and `paint`. */
 export function sayStyled(text: string): void {
   clearProgress();
-  process.stderr.write(`${text}\n`);
+  process.stderr.write(`${lineIsOpen && process.stderr.isTTY ? '\n' : ''}${text}\n`);
+  lineIsOpen = false;
 }
 
 /** A failed write reaches its caller; with no listener it would also crash the process. */
