@@ -85,7 +85,9 @@ test('they still do when an executor is killed', async () => {
     await waitFor(async () => !(await isAlive(task!.pid)), 'its task to be ended too');
   });
   const { containerId } = held[0]!;
-  expect(containers).toContainEqual(expect.objectContaining({ id: containerId, exitStatus: 137 }));
+  expect(containers).toContainEqual(
+    expect.objectContaining({ id: containerId, state: 'COMPLETE' }),
+  );
   expect(gateResults).toMatchObject([{ tries: 1 }]);
   expect(gateResults[0]!.containerId).not.toBe(containerId);
   expect(attempts).toHaveLength(1);
