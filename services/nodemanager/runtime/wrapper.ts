@@ -1,12 +1,13 @@
 /** The `sh` process between the NodeManager and a container's program. It outlives the first. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFile, truncate } from 'node:fs/promises';
+import { lstat, readFile, truncate } from 'node:fs/promises';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { sleep } from '../../../lib/async';
 import { HeddleError } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
+import { LIMITS } from '../../../lib/limits';
 import { isAlive, startTimeOf } from '../../../lib/processes';
 import { describeSystemError } from '../../../lib/text-file';
 import type { Outcome, ProcessHandle } from '../core/container';
@@ -18,7 +19,8 @@ import type { ContainerPaths } from './environment';
  * - It survives signals to the group by catching them. Ignoring them, or running the program in
  *   the background, would pass ignored signals on to the program.
  * - The logs are opened in a subshell, so that the shell's own "Killed" goes to /dev/null.
- * - The subshell's EXIT trap runs only if `exec` fails, which tells that from a program's 127.
+ * - The subshell's EXIT trap runs only if an `exec` fails, which tells that from a program's 127.
+ *   Where `sh` is bash, the trap can be lost by then, and only a complaint under NAME shows it.
  */
 const SCRIPT = `read -r heddle_file || exit
 heddle_file=$1 heddle_logs=$2; shift 2
@@ -26,6 +28,10 @@ trap : HUP INT QUIT TERM USR1 USR2 ALRM PIPE
 (trap 'echo unstarted >>"$heddle_file"' EXIT
 exec </dev/null >>"$heddle_logs/stdout" 2>>"$heddle_logs/stderr"; exec "$@")
 set -- $?; echo $1 >>"$heddle_file"; exit $1`.replaceAll('\n', '; ');
+
+/** The wrapper's `$0`, with which the shell begins its complaints. */
+const NAME = 'heddle-wrapper';
+const COMPLAINT = new RegExp(`^${NAME}: (?:line )?(?:\\d+: )?(?:exec: )?(.*)`);
 
 /** Only a parent hears of a process's end, so an adopted wrapper has to be watched. */
 const ADOPTED_POLL_MS = 100;
@@ -52,7 +58,7 @@ export async function spawnWrapper(options: WrapperOptions): Promise<Wrapper> {
   const refusal = (cause: string): HeddleError =>
     new HeddleError('CANNOT_START', `Cannot start ${JSON.stringify(command[0])}: ${cause}.`);
   try {
-    const child = spawn('/bin/sh', ['-c', SCRIPT, 'sh', paths.exitFile, paths.logs, ...command], {
+    const child = spawn('/bin/sh', ['-c', SCRIPT, NAME, paths.exitFile, paths.logs, ...command], {
       cwd: folder,
       env: environment,
       detached: true,
@@ -97,22 +103,27 @@ export function adoptWrapper(handle: ProcessHandle): Wrapper {
   return { handle, ended, release: () => undefined, detach: () => watching.abort() };
 }
 
-/** Takes the shell's complaint out of the log: no program ran that could have written it. */
-async function startFailure(paths: ContainerPaths): Promise<Outcome> {
+/** Takes the shell's complaint, if there is one, out of a log that should be the program's alone. */
+async function takeComplaint(paths: ContainerPaths): Promise<string | undefined> {
   const log = join(paths.logs, 'stderr');
-  const complaint = await readFile(log, 'utf8').catch(() => '');
-  await truncate(log).catch(() => undefined);
-  const cause = complaint.replace(/^sh: (line )?(\d+: )?(exec: )?/, '').trim();
-  return {
-    exitStatus: ExitStatus.INVALID,
-    diagnostics: `The system could not start the program: ${cause || 'its logs cannot be opened'}.`,
-  };
+  const stats = await lstat(log).catch(() => undefined);
+  if (!stats?.isFile() || stats.size > LIMITS.diagnosticsLength) return undefined;
+  const complaint = COMPLAINT.exec(await readFile(log, 'utf8').catch(() => ''))?.[1];
+  if (complaint !== undefined) await truncate(log).catch(() => undefined);
+  return complaint;
 }
 
 /** How the program of a wrapper that has ended fared. `status` is what `ended` gave. */
 export async function readOutcome(paths: ContainerPaths, status?: number): Promise<Outcome> {
   const recorded = await readFile(paths.exitFile, 'latin1').catch(() => '');
-  if (recorded.startsWith('unstarted')) return startFailure(paths);
+  const complaint = /^(unstarted|126|127)\n/.test(recorded)
+    ? await takeComplaint(paths)
+    : undefined;
+  if (complaint !== undefined || recorded.startsWith('unstarted')) {
+    const cause = complaint ?? 'its logs cannot be written';
+    const diagnostics = `The system could not start the program: ${cause}.`;
+    return { exitStatus: ExitStatus.INVALID, diagnostics };
+  }
   const exitStatus = /^\d{1,3}\n$/.test(recorded) ? Number(recorded) : status;
   if (exitStatus === undefined) {
     return {

@@ -16,9 +16,10 @@ export function useScratch(): () => string {
 export async function until<Value>(
   condition: () => Value | false | undefined | Promise<Value | false | undefined>,
 ): Promise<Value> {
-  for (const giveUpAtMs = Date.now() + 60_000; Date.now() < giveUpAtMs; await sleep(3)) {
+  for (const giveUpAtMs = Date.now() + 60_000; Date.now() < giveUpAtMs;) {
     const value = await condition();
     if (value) return value;
+    await sleep(3);
   }
   throw new Error(`Gave up waiting for ${condition.toString()}`);
 }
