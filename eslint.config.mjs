@@ -37,6 +37,7 @@ const AREAS = {
   cli: [folders('e2e')],
 };
 const CORES = {
+  client: ['core'],
   'services/resourcemanager': ['core', 'scheduler'],
   'services/nodemanager': ['core'],
   'services/appmaster': ['allocator', 'driver/core'],

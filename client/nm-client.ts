@@ -1,3 +1,4 @@
+import { sleep } from '../lib/async';
 import { hasReason, HeddleError, invariant } from '../lib/errors';
 import { checkWhole, LIMITS } from '../lib/limits';
 import type { ContainerSignal, ContainerStatus } from '../lib/protocol/containers';
@@ -12,7 +13,8 @@ import { NodePool } from './rpc/node-pool';
 import { ContainerManagerServiceDefinition } from './rpc/services';
 
 /** How many grants `run` goes through when they cannot be started through no fault of its own. */
-const GRANTS_PER_RUN = 5;
+const GRANTS_PER_RUN = 7;
+const LAPSE_PAUSE_MS = 100;
 
 export interface NmClientOptions {
   /** Calls to further nodes wait for one of these to fall idle. Default: 64. */
@@ -70,8 +72,10 @@ export class NmClient {
         await this.start(granted, context);
       } catch (error) {
         const lapsed = isTransient(error) || hasReason(error, 'STALE_GRANT', 'TOKEN_EXPIRED');
-        if (lapsed && grants < GRANTS_PER_RUN) continue;
-        throw error;
+        if (!lapsed || grants === GRANTS_PER_RUN) throw error;
+        // Until a restarted node has registered, the RM grants it more leases that it will refuse.
+        await sleep(LAPSE_PAUSE_MS * 2 ** (grants - 1));
+        continue;
       }
       return this.rm.waitForExit(granted);
     }

@@ -25,7 +25,10 @@ export interface UploadPathOptions extends UploadOptions {
 }
 
 export interface DownloadOptions extends CallOptions {
-  /** Look among this application's uploads first. Default: the caller's own application, if any. */
+  /**
+   * The file is looked for among this application's uploads, then among its user's. A user must
+   * name one. Default: the application that the caller is part of.
+   */
   readonly applicationId?: string | undefined;
   /** In bytes. Default: 0. */
   readonly offset?: number | undefined;
@@ -133,6 +136,9 @@ export class FileStore {
   /** A file's bytes. After an outage it goes on where it was. */
   async *download(url: string, options: DownloadOptions = {}): AsyncGenerator<Uint8Array, void> {
     const { applicationId = this.applicationId, signal } = options;
+    if (applicationId === '') {
+      throw new HeddleError('INVALID_REQUEST', 'Name the applicationId that the file belongs to.');
+    }
     let offset = options.offset ?? 0;
     const messages = this.link.follow(
       (call) => this.service.downloadFile({ applicationId, url, offset }, call),
