@@ -1,0 +1,57 @@
+import { ExitStatus } from '../client';
+import { ContainerManagerServiceDefinition } from '../lib/rpc/generated/heddle/v1/container_manager';
+import { launchContextToWire } from '../lib/rpc/wire/common';
+import { useCluster } from './support';
+import { collect, SLEEP, SMALL, useSdk } from './support/sdk';
+
+const cluster = useCluster({
+  nodes: 2,
+  resourcemanager: { 'grant-expiry': '2s', 'am-expiry': '3s' },
+});
+
+describe('with short expiries', () => {
+  const sdk = useSdk(cluster);
+
+  async function unusedGrant() {
+    const { client, id, rm } = await sdk.master();
+    const [container] = await collect(rm.requestContainers({ resource: SMALL }));
+    expect(await rm.waitForExit(container!)).toMatchObject({
+      exitStatus: ExitStatus.ABORTED,
+      released: false,
+      diagnostics: expect.stringMatching(/expired|not started/),
+    });
+    expect((await client.getReport(id)).used).toMatchObject({ memoryMb: 0 });
+
+    const { id: containerId, nodeId, containerToken } = container!;
+    const node = sdk.stub(ContainerManagerServiceDefinition, nodeId, rm.nmToken(nodeId));
+    const start = {
+      containerId,
+      containerToken,
+      containerLaunchContext: launchContextToWire(SLEEP),
+    };
+    expect(await node.startContainers({ startContainerRequests: [start] })).toMatchObject({
+      succeededRequests: [],
+      failedRequests: [{ reason: 'TOKEN_EXPIRED' }],
+    });
+    await rm.finish('SUCCEEDED');
+  }
+
+  async function silentMaster() {
+    const client = await sdk.client();
+    const script = 'case $HEDDLE_ATTEMPT_ID in *_000001) exec sleep 600;; esac; exit 9';
+    const amContainerSpec = { command: ['sh', '-c', script] };
+    const id = await client.submit({ resource: SMALL, amContainerSpec, maxAppAttempts: 2 });
+    const { state, attempts } = await client.wait(id);
+    expect(state).toBe('FAILED');
+    expect(attempts).toMatchObject([
+      { state: 'FAILED', diagnostics: expect.stringMatching(/regist/) },
+      { state: 'FAILED', exitStatus: 9 },
+    ]);
+    expect(attempts[1]!.nodeId).not.toBe(attempts[0]!.nodeId);
+  }
+
+  // One test, so that the two waits overlap.
+  test('an unused grant is refused, freed and reported; a silent AM is retried elsewhere', async () => {
+    await Promise.all([unusedGrant(), silentMaster()]);
+  });
+});

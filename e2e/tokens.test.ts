@@ -1,0 +1,396 @@
+/** What the daemons refuse, asked through bare stubs with no SDK in between. */
+import * as grpc from '@grpc/grpc-js';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { AdminClient } from '../client';
+import { parseAddress } from '../lib/address';
+import { parseJoinToken } from '../lib/credentials';
+import { LIMITS } from '../lib/limits';
+import {
+  encode,
+  type MethodDefinition,
+  pathOf,
+  type ServiceDefinition,
+} from '../lib/rpc/definition';
+import { AdminServiceDefinition as Admin } from '../lib/rpc/generated/heddle/v1/admin';
+import {
+  AllocateRequest,
+  ApplicationMasterServiceDefinition as Scheduler,
+  FinishApplicationMasterRequest,
+  RegisterApplicationMasterRequest,
+} from '../lib/rpc/generated/heddle/v1/application_master';
+import { ClientRMServiceDefinition as ClientRm } from '../lib/rpc/generated/heddle/v1/client_rm';
+import { ContainerManagerServiceDefinition as Manager } from '../lib/rpc/generated/heddle/v1/container_manager';
+import { FileServiceDefinition as Files } from '../lib/rpc/generated/heddle/v1/files';
+import { JournalServiceDefinition as Journal } from '../lib/rpc/generated/heddle/v1/journal';
+import { LogServiceDefinition as Logs } from '../lib/rpc/generated/heddle/v1/logs';
+import {
+  RegisterNodeManagerRequest,
+  ResourceTrackerServiceDefinition as Tracker,
+} from '../lib/rpc/generated/heddle/v1/resource_tracker';
+import { errorOf } from '../lib/rpc/status';
+import { launchContextToWire, resourceToWire } from '../lib/rpc/wire/common';
+import { signToken, type TokenKind } from '../lib/tokens';
+import { scratchFile, useCluster, waitFor } from './support';
+import { collect, readClientFile, refusal, SLEEP, SMALL, useSdk } from './support/sdk';
+
+const cluster = useCluster({ nodes: 2 });
+
+function claimsOf(token: string) {
+  return JSON.parse(Buffer.from(token.split('.')[0]!, 'base64url').toString());
+}
+
+/** The same claims, signed by someone who lacks the key. */
+function forged(token: string) {
+  const claims = claimsOf(token);
+  return signToken(claims, { keyId: claims.keyId, secret: randomBytes(32) });
+}
+
+/** Other claims under the genuine signature. */
+function altered(token: string, change: object) {
+  const claims = JSON.stringify({ ...claimsOf(token), ...change });
+  return `${Buffer.from(claims).toString('base64url')}.${token.split('.')[1]}`;
+}
+
+interface Endpoint {
+  readonly address: string;
+  readonly service: ServiceDefinition;
+  readonly method: MethodDefinition;
+  readonly accepts: readonly TokenKind[];
+}
+
+describe('the daemons', () => {
+  const sdk = useSdk(cluster);
+  const addresses = () => {
+    const file = readClientFile(cluster.clientFile);
+    return { client: file.addresses[0]!, scheduler: file.applicationMasterAddresses[0]! };
+  };
+  const admin = async () => sdk.closing(await AdminClient.connect({ cluster: cluster.clientFile }));
+  const addUser = async (name: string) =>
+    scratchFile('client.json', await (await admin()).addUser({ name }));
+
+  /** An application with a grant on each node. */
+  async function withGrants(file?: string) {
+    const master = await sdk.master(file);
+    const nodes = (await cluster.nodes()).filter(({ state }) => state === 'RUNNING');
+    const grants = nodes.map(async ({ id }) => {
+      const request = { resource: SMALL, hosts: [id], relaxLocality: false };
+      const [container] = await collect(master.rm.requestContainers(request));
+      return { ...container!, nmToken: master.rm.nmToken(id) };
+    });
+    const [here, there] = await Promise.all(grants);
+    return { ...master, here: here!, there: there! };
+  }
+
+  /** A node that exists only as a credential, at an address of this test's own. */
+  async function joinNode() {
+    const { addresses: trackers, secret } = parseJoinToken(await (await admin()).getJoinToken());
+    const tracker = trackers[0]!;
+    const nodeId = (await sdk.lossyProxy(tracker)).address;
+    const { nodeToken } = await sdk.stub(Tracker, tracker, secret).joinCluster({ nodeId });
+    return { tracker, secret, nodeToken };
+  }
+
+  /** Every method on every port, and a genuine token of each kind. */
+  async function survey() {
+    const user = await addUser('surveyor');
+    const application = await withGrants(user);
+    const { tracker, secret, nodeToken } = await joinNode();
+    const { adminAddresses, token: adminToken } = readClientFile(cluster.clientFile);
+    const { client, scheduler } = addresses();
+    const tokens = {
+      user: readClientFile(user).token,
+      admin: adminToken,
+      join: secret,
+      node: nodeToken,
+      amrm: application.token,
+      file: application.rm.fileToken,
+      nm: application.here.nmToken,
+      container: application.here.containerToken,
+    };
+    const serve = (
+      address: string,
+      service: ServiceDefinition,
+      accepts: (keyof typeof tokens)[],
+      only = /./,
+    ) =>
+      Object.values(service.methods)
+        .filter(({ name }) => only.test(name))
+        .map((method) => ({ address, service, method, accepts }));
+    const endpoints = [
+      ...[ClientRm, Files, Logs].flatMap((service) => serve(client, service, ['user', 'admin'])),
+      ...serve(client, Journal, ['user', 'admin'], /^Read/),
+      ...[Scheduler, Journal].flatMap((service) => serve(scheduler, service, ['amrm'])),
+      ...serve(scheduler, Files, ['amrm', 'file']),
+      ...serve(tracker, Tracker, ['join'], /^Join/),
+      ...serve(tracker, Tracker, ['node'], /^(?!Join)/),
+      ...serve(tracker, Files, ['node'], /^Download/),
+      ...serve(adminAddresses[0]!, Admin, ['admin']),
+      ...[Manager, Logs].flatMap((service) => serve(application.here.nodeId, service, ['nm'])),
+    ];
+    const clients = new Map(
+      [...new Set(endpoints.map(({ address }) => address))].map((address) => [
+        address,
+        sdk.closing(new grpc.Client(address, grpc.credentials.createInsecure())),
+      ]),
+    );
+    /** Sends any bytes as the one message of a call, and returns the reason for its refusal. */
+    async function send(endpoint: Endpoint, token: string, message: Buffer = Buffer.alloc(0)) {
+      const metadata = new grpc.Metadata();
+      if (token) metadata.set('authorization', `Bearer ${token}`);
+      const same = (bytes: Buffer) => bytes;
+      const path = pathOf(endpoint.service, endpoint.method);
+      const call = clients.get(endpoint.address)!.makeBidiStreamRequest(path, same, same, metadata);
+      call.on('error', () => undefined).resume();
+      call.end(message);
+      const status = await new Promise<grpc.StatusObject>((done) => call.on('status', done));
+      return status.code === grpc.status.OK ? 'OK' : errorOf(status, endpoint.address).reason;
+    }
+    async function expectAll(
+      reason: unknown,
+      attempt: (endpoint: (typeof endpoints)[number]) => Promise<string>,
+      among = endpoints,
+    ) {
+      expect(among.length).toBeGreaterThan(0);
+      for (const endpoint of among) {
+        const call = `${endpoint.address} ${endpoint.method.name}`;
+        expect({ call, reason: await attempt(endpoint) }).toEqual({ call, reason });
+      }
+    }
+    return { application, tokens, endpoints, send, expectAll };
+  }
+
+  test('refuse every call with a missing, forged or altered token, or one of another kind', async () => {
+    const { tokens, endpoints, send, expectAll } = await survey();
+    await expectAll('MISSING_TOKEN', (endpoint) => send(endpoint, ''));
+    await expectAll('INVALID_TOKEN', (endpoint) => send(endpoint, 'not.a-token'));
+    for (const [kind, token] of Object.entries(tokens)) {
+      const takes = ({ accepts }: Endpoint) => accepts.some((accepted) => accepted === kind);
+      const wrongKind = expect.stringMatching(/^(WRONG_TOKEN_KIND|INVALID_TOKEN)$/);
+      const others = endpoints.filter((endpoint) => !takes(endpoint));
+      await expectAll(wrongKind, (endpoint) => send(endpoint, token), others);
+      // A container token travels inside StartContainers, never as a call's own.
+      if (kind === 'container') continue;
+      for (const fake of [forged(token), altered(token, { user: 'someone-else' })]) {
+        await expectAll('INVALID_TOKEN', (it) => send(it, fake), endpoints.filter(takes));
+      }
+    }
+  });
+
+  test("RM: refuse a revoked user's token and an ended attempt's", async () => {
+    const { application, tokens, endpoints, send, expectAll } = await survey();
+    const taking = (kind: TokenKind) =>
+      endpoints.filter(({ accepts }: Endpoint) => accepts.includes(kind));
+    await application.client.kill(application.id);
+    const verdict = encode(
+      FinishApplicationMasterRequest,
+      FinishApplicationMasterRequest.create({ finalApplicationStatus: 2 }),
+    );
+    const messageFor = ({ method }: Endpoint) =>
+      method.name.startsWith('Finish') ? verdict : undefined;
+    for (const kind of ['amrm', 'file'] as const) {
+      await expectAll(
+        'ATTEMPT_NOT_FOUND',
+        (it) => send(it, tokens[kind], messageFor(it)),
+        taking(kind),
+      );
+    }
+    await (await admin()).revokeUser('surveyor');
+    await expectAll('TOKEN_EXPIRED', (it) => send(it, tokens.user), taking('user'));
+    await addUser('surveyor');
+    await expectAll('TOKEN_EXPIRED', (it) => send(it, tokens.user), taking('user'));
+  });
+
+  test("RM: keep a user's ids, applications and files from other users and applications", async () => {
+    const owner = await withGrants(await addUser('owner'));
+    const other = await sdk.master(await addUser('other'));
+    const url = await owner.rm.files.uploadBytes('private');
+    await owner.rm.journal.append([Buffer.from('private')]);
+    const { applicationId } = await owner.client.newApplication();
+    const { client } = other;
+    const journal = sdk.stub(Journal, addresses().scheduler, other.token);
+    const forbidden = [
+      () => client.submit({ kind: 'UNMANAGED', applicationId }),
+      () => client.submit({ kind: 'UNMANAGED', applicationId: owner.id }),
+      () => client.getReport(owner.id),
+      () => client.wait(owner.id),
+      () => client.listContainers(owner.id),
+      () => client.kill(owner.id),
+      () => client.listLogs(owner.here.id),
+      () => collect(client.readLog(owner.here.id, 'stdout')),
+      () => collect(client.readJournal(owner.id)),
+      () => collect(client.files.download(url, { applicationId: owner.id })),
+    ];
+    for (const call of forbidden) await expect(call()).rejects.toEqual(refusal('ACCESS_DENIED'));
+    await expect(
+      collect(journal.readJournal({ applicationId: owner.id, offset: 0, follow: false })),
+    ).rejects.toEqual(refusal('WRONG_APPLICATION'));
+    await expect(
+      collect(other.rm.files.download(url, { applicationId: owner.id })),
+    ).rejects.toEqual(refusal('WRONG_APPLICATION'));
+    await expect(collect(other.rm.files.download(url))).rejects.toEqual(refusal('NOT_FOUND'));
+    expect(await collect(client.listApplications())).toMatchObject([{ id: other.id }]);
+
+    const scheduler = await sdk.unmanagedApplication();
+    const thief = sdk.stub(Scheduler, addresses().scheduler, scheduler.token);
+    await thief.registerApplicationMaster(RegisterApplicationMasterRequest.create());
+    await expect(
+      thief.allocate(AllocateRequest.create({ release: [owner.here.id] })),
+    ).rejects.toEqual(refusal('WRONG_APPLICATION'));
+    await owner.nm.start(owner.here, SLEEP);
+    expect(await owner.nm.getStatus(owner.here)).toMatchObject({ state: 'RUNNING' });
+  });
+
+  test("RM: keep a node from another node's containers, registration and files", async () => {
+    const { client, id, rm, nm, here } = await withGrants();
+    await nm.start(here, SLEEP);
+    const url = await rm.files.uploadBytes('private');
+    const { tracker, nodeToken } = await joinNode();
+    const download = sdk.stub(Files, tracker, nodeToken).downloadFile;
+    await expect(collect(download({ applicationId: id, url, offset: 0 }))).rejects.toEqual(
+      refusal('WRONG_NODE'),
+    );
+    const posing = sdk.stub(Tracker, tracker, altered(nodeToken, { nodeId: here.nodeId }));
+    await expect(posing.unregisterNodeManager({ containerStatuses: [] })).rejects.toEqual(
+      refusal('INVALID_TOKEN'),
+    );
+
+    const stranger = sdk.stub(Tracker, tracker, nodeToken);
+    const lie = { containerId: here.id, state: 3 as const, exitStatus: 0, diagnostics: '' };
+    const { epoch, registration } = await stranger.registerNodeManager(
+      RegisterNodeManagerRequest.create({
+        capacity: resourceToWire({ memoryMb: 32, vcores: 1 }),
+        storageId: 'stranger',
+        containers: [{ status: lie, resource: resourceToWire(SMALL) }],
+      }),
+    );
+    async function beat(number: number) {
+      const stream = stranger.nodeHeartbeat();
+      stream.send({ epoch, registration: number, responseId: 0, containerStatuses: [lie] });
+      for await (const { message } of stream.responses) {
+        if (message?.$case !== 'doorbell') return message?.$case;
+      }
+      return 'ended';
+    }
+    expect(await beat(registration)).toBe('orders');
+    expect(await beat(claimsOf(here.containerToken).registration)).toBe('resync');
+    await stranger.unregisterNodeManager({ containerStatuses: [lie] });
+    await waitFor(async () => {
+      const { containers } = await client.listContainers(id);
+      return containers.some((it) => it.id === here.id && it.state === 'RUNNING');
+    });
+    expect(await nm.getStatus(here)).toMatchObject({ state: 'RUNNING' });
+  });
+
+  test('NM: start a container only with its own lease and NM token, and only once', async () => {
+    const { rm, here, there } = await withGrants();
+    const other = await withGrants();
+    async function start(lease: string, nmToken = here.nmToken, containerId = here.id) {
+      const containerLaunchContext = launchContextToWire(SLEEP);
+      const request = { containerId, containerToken: lease, containerLaunchContext };
+      return sdk
+        .stub(Manager, here.nodeId, nmToken)
+        .startContainers({ startContainerRequests: [request] })
+        .then(
+          ({ failedRequests }) => failedRequests[0]?.reason ?? 'OK',
+          (error: unknown) => (error as { reason: string }).reason,
+        );
+    }
+    const lease = here.containerToken;
+    const larger = altered(lease, { resource: { memoryMb: 1024, vcores: 1 } });
+    expect(await start('')).toBe('MISSING_TOKEN');
+    expect(await start(forged(lease))).toBe('INVALID_TOKEN');
+    expect(await start(larger)).toBe('INVALID_TOKEN');
+    expect(await start(altered(lease, { expiresAtMs: 2 ** 50 }))).toBe('INVALID_TOKEN');
+    expect(await start(here.nmToken)).toBe('WRONG_TOKEN_KIND');
+    expect(await start(there.containerToken, here.nmToken, there.id)).toBe('WRONG_NODE');
+    expect(await start(lease, there.nmToken)).toBe('WRONG_NODE');
+    expect(await start(lease, other.here.nmToken)).toBe('WRONG_APPLICATION');
+    expect(await start(lease, here.nmToken, there.id)).toBe('INVALID_TOKEN');
+    expect(cluster.containerProcesses()).toEqual([]);
+    expect(await start(lease)).toBe('OK');
+    expect(await start(lease)).toBe('TOKEN_USED');
+
+    const intruder = sdk.stub(Manager, here.nodeId, other.here.nmToken);
+    const logs = sdk.stub(Logs, here.nodeId, other.here.nmToken);
+    const wrong = refusal('WRONG_APPLICATION');
+    const [containerId, containerIds] = [here.id, [here.id]];
+    expect((await intruder.stopContainers({ containerIds })).failedRequests).toEqual([wrong]);
+    expect((await intruder.getContainerStatuses({ containerIds })).failedRequests).toEqual([wrong]);
+    await expect(intruder.signalContainer({ containerId, signal: 'SIGKILL' })).rejects.toEqual(
+      wrong,
+    );
+    await expect(logs.listLogs({ containerId })).rejects.toEqual(wrong);
+    await expect(
+      collect(logs.readLog({ containerId, name: 'stdout', offset: 0, follow: false })),
+    ).rejects.toEqual(wrong);
+
+    const exit = rm.waitForExit(here);
+    rm.release(here.id);
+    expect(await exit).toMatchObject({ exitStatus: -100 });
+    expect(await start(lease)).toBe('TOKEN_USED');
+  });
+
+  test('RM: answer a replayed Allocate as before, and grant nothing twice', async () => {
+    const { client, id, token } = await sdk.unmanagedApplication();
+    const scheduler = sdk.stub(Scheduler, addresses().scheduler, token);
+    await scheduler.registerApplicationMaster(RegisterApplicationMasterRequest.create());
+    const row = (priority: number, numContainers: number) => [
+      { priority, numContainers, resourceName: '*', capability: resourceToWire(SMALL) },
+    ];
+    const granted: string[] = [];
+    let responseId = 0;
+    async function allocateThrice(ask: ReturnType<typeof row>) {
+      const request = AllocateRequest.create({ responseId, ask });
+      const replies = await Promise.all([1, 2, 3].map(() => scheduler.allocate(request)));
+      const reply = await scheduler.allocate(request);
+      expect(replies).toEqual([reply, reply, reply]);
+      responseId = reply.responseId;
+      granted.push(...reply.allocatedContainers.map((container) => container.id));
+      return granted.length;
+    }
+    await allocateThrice(row(0, 3));
+    await waitFor(async () => (await allocateThrice([])) >= 3);
+    // Priorities are served in order, so any fourth grant of the first ask would precede this one.
+    await allocateThrice(row(1, 1));
+    await waitFor(async () => (await allocateThrice([])) >= 4);
+    const { containers } = await client.listContainers(id);
+    expect(containers.map((container) => container.id).sort()).toEqual(granted.sort());
+    expect(granted).toHaveLength(4);
+    for (const stale of [responseId - 2, responseId + 1]) {
+      await expect(
+        scheduler.allocate(AllocateRequest.create({ responseId: stale, ask: row(0, 3) })),
+      ).rejects.toEqual(refusal('INVALID_RESPONSE_ID'));
+    }
+  });
+
+  test('go on serving after malformed and oversized messages to every port', async () => {
+    const daemons = cluster.daemons();
+    const { application, tokens, endpoints, send, expectAll } = await survey();
+    const tokenFor = ({ accepts }: (typeof endpoints)[number]) => tokens[accepts[0]!];
+    const truncated = Buffer.from([0x7a, 0x7f, 0x01]);
+    await expectAll('INVALID_REQUEST', (it) => send(it, tokenFor(it), truncated));
+
+    const onePerPort = [...new Map(endpoints.toReversed().map((it) => [it.address, it])).values()];
+    const oversized = Buffer.alloc(LIMITS.requestBytes + 1);
+    await expectAll('TOO_LARGE', (it) => send(it, tokenFor(it), oversized), onePerPort);
+    for (const { address } of onePerPort) {
+      for (const opening of ['GET / HTTP/1.1\r\n\r\n', 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n']) {
+        const socket = connect(parseAddress(address)).on('error', () => undefined);
+        socket.resume().end(Buffer.concat([Buffer.from(opening), Buffer.alloc(4096, 0xff)]));
+        await once(socket, 'close').catch(() => undefined);
+      }
+    }
+    const done = await application.nm.run({ resource: SMALL }, { command: ['true'] });
+    expect(done.exitStatus).toBe(0);
+    // Last, since an empty message is a whole request to some methods, and acts as one.
+    const answered = endpoints.filter(({ method }) => method.name !== 'Watch');
+    await expectAll(
+      expect.not.stringMatching(/^(INTERNAL|UNAVAILABLE)$/),
+      (it) => send(it, tokenFor(it)),
+      answered,
+    );
+    expect(cluster.daemons()).toEqual(daemons);
+  });
+});
