@@ -46,6 +46,29 @@ export interface ResourceRequest {
   readonly capability: Resource;
   readonly numContainers: number;
   readonly relaxLocality: boolean;
+  /** Read from the `*` row alone, as `gang` is. Undefined means the application's. */
+  readonly label?: string | undefined;
+  readonly gang?: Gang | undefined;
+}
+
+/** Containers that are granted in one step, or not at all. */
+export interface Gang {
+  readonly onePerNode: boolean;
+}
+
+export interface PreemptionContainer {
+  readonly containerId: string;
+  /** When it will be stopped, if its room is still needed. */
+  readonly killAtMs: number;
+}
+
+/** All that the cluster wants back from an application at present. */
+export interface PreemptionMessage {
+  /** These will be stopped. */
+  readonly strictContract: readonly PreemptionContainer[];
+  /** Releasing other containers of the same sizes saves these. */
+  readonly contract: readonly PreemptionContainer[];
+  readonly contractResource: Resource;
 }
 
 export interface AllocateRequest {
@@ -70,6 +93,7 @@ export interface AllocateResponse {
   readonly nmTokens: readonly NmToken[];
   readonly headroom: Resource;
   readonly numClusterNodes: number;
+  readonly preemption?: PreemptionMessage | undefined;
 }
 
 export interface FinishMasterRequest {

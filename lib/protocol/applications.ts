@@ -38,9 +38,9 @@ export interface ApplicationSubmissionContext {
   readonly applicationId: string;
   /** Default: the program's name. */
   readonly name?: string | undefined;
-  /** Default: the cluster's default queue. */
+  /** Default: as the cluster's placement rules decide. */
   readonly queue?: string | undefined;
-  /** Larger goes first. Default: 0. */
+  /** Larger goes first. Default: the queue's. */
   readonly priority?: number | undefined;
   /** Default: APPLICATION_MASTER. */
   readonly kind?: ApplicationKind | undefined;
@@ -51,11 +51,13 @@ export interface ApplicationSubmissionContext {
   readonly maxAppAttempts?: number | undefined;
   /** Failures older than this no longer count against the attempts. Default: they always count. */
   readonly attemptFailuresValidityIntervalMs?: number | undefined;
-  /** The application is killed this long after submission. Default: never. */
+  /** The application is killed this long after submission. Default: the queue's, usually never. */
   readonly lifetimeMs?: number | undefined;
   /** Names the framework, for listings. */
   readonly applicationType?: string | undefined;
   readonly tags?: readonly string[] | undefined;
+  /** The label of the nodes to use, with '' for those that have none. Default: the queue's. */
+  readonly label?: string | undefined;
 }
 
 export interface NewApplication {
@@ -84,6 +86,7 @@ export interface ApplicationReport {
   readonly user: string;
   readonly queue: string;
   readonly priority: number;
+  readonly label: string;
   readonly kind: ApplicationKind;
   readonly applicationType: string;
   readonly tags: readonly string[];

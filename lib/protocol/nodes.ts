@@ -16,6 +16,16 @@ export function normaliseRack(name: string): string {
   return name.startsWith('/') ? name : `/${name}`;
 }
 
+/** '' is no label. */
+export function checkLabel(label: string): void {
+  if (!/^(?:[A-Za-z0-9][\w-]{0,254})?$/.test(label)) {
+    throw new HeddleError(
+      'INVALID_REQUEST',
+      `${quote(label)} is not a label: use one name of letters, digits, - and _.`,
+    );
+  }
+}
+
 export type NodeState =
   | 'NEW'
   | 'RUNNING'
@@ -29,6 +39,7 @@ export type NodeState =
 export interface NodeReport {
   readonly id: string;
   readonly rack: string;
+  readonly label: string;
   readonly state: NodeState;
   readonly version: string;
   readonly healthReport: string;
@@ -48,6 +59,7 @@ export interface NodeContainer {
 export interface RegisterNodeRequest {
   readonly capacity: Resource;
   readonly rack: string;
+  readonly label?: string | undefined;
   readonly version: string;
   readonly storageId: string;
   readonly containers: readonly NodeContainer[];

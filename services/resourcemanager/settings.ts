@@ -1,3 +1,4 @@
+import type { QueueLoader } from '../../lib/queues/loader';
 import type { Resource } from '../../lib/resources';
 
 export interface ResourceManagerPorts {
@@ -37,6 +38,10 @@ export interface ResourceManagerSettings extends ClusterSettings {
   readonly ports: ResourceManagerPorts;
   /** The name of the first admin, who is made at the first start. */
   readonly adminUser: string;
+  /** Without one, the cluster has a single queue. */
+  readonly loadQueues?: QueueLoader | undefined;
+  /** The rack of a host whose node names none, or undefined if the topology does not know it. */
+  readonly resolveRack?: ((host: string) => Promise<string | undefined>) | undefined;
 }
 
 export const DEFAULT_CLUSTER_SETTINGS: ClusterSettings = {

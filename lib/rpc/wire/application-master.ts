@@ -42,7 +42,12 @@ export function allocateRequestToWire(request: AllocateRequest): wire.AllocateRe
   return {
     responseId: request.responseId,
     progress: request.progress,
-    ask: request.ask.map((row) => ({ ...row, capability: resourceToWire(row.capability) })),
+    ask: request.ask.map(({ label, gang, ...row }) => ({
+      ...row,
+      capability: resourceToWire(row.capability),
+      nodeLabelExpression: label,
+      gang,
+    })),
     release: request.release,
     blacklistRequest: {
       additions: request.blacklistAdditions,
@@ -55,8 +60,9 @@ export function allocateRequestFromWire(request: wire.AllocateRequest): Allocate
   return {
     responseId: request.responseId,
     progress: request.progress,
-    ask: request.ask.map((row) => ({
+    ask: request.ask.map(({ nodeLabelExpression, ...row }) => ({
       ...row,
+      label: nodeLabelExpression,
       capability: resourceFromWire(row.capability),
       relaxLocality: row.relaxLocality ?? true,
     })),
@@ -67,22 +73,30 @@ export function allocateRequestFromWire(request: wire.AllocateRequest): Allocate
 }
 
 export function allocateResponseToWire(response: AllocateResponse): wire.AllocateResponse {
-  const { completedContainers, ...rest } = response;
+  const { completedContainers, preemption, ...rest } = response;
   return {
     ...rest,
     allocatedContainers: response.allocatedContainers.map(containerToWire),
     completedContainerStatuses: completedContainers.map(containerStatusToWire),
     headroom: resourceToWire(response.headroom),
+    preemptionMessage: preemption && {
+      ...preemption,
+      contractResource: resourceToWire(preemption.contractResource),
+    },
   };
 }
 
 export function allocateResponseFromWire(response: wire.AllocateResponse): AllocateResponse {
-  const { completedContainerStatuses, ...rest } = response;
+  const { completedContainerStatuses, preemptionMessage, ...rest } = response;
   return {
     ...rest,
     allocatedContainers: response.allocatedContainers.map(containerFromWire),
     completedContainers: completedContainerStatuses.map(completedContainerFromWire),
     headroom: resourceFromWire(response.headroom),
+    preemption: preemptionMessage && {
+      ...preemptionMessage,
+      contractResource: resourceFromWire(preemptionMessage.contractResource),
+    },
   };
 }
 

@@ -7,6 +7,7 @@ import type {
 } from '../../protocol/applications';
 import type { ContainerReport } from '../../protocol/containers';
 import type { NodeReport } from '../../protocol/nodes';
+import type { QueueReport } from '../../protocol/queues';
 import * as wire from '../generated/heddle/v1/client_rm';
 import { ContainerState, FinalApplicationStatus } from '../generated/heddle/v1/common';
 import {
@@ -42,7 +43,7 @@ export function submissionToWire(
     applicationId: context.applicationId,
     applicationName: context.name ?? '',
     queue: context.queue ?? '',
-    priority: context.priority ?? 0,
+    priority: context.priority,
     kind: wire.ApplicationKind[context.kind ?? 'APPLICATION_MASTER'],
     amContainerSpec: context.amContainerSpec && launchContextToWire(context.amContainerSpec),
     resource: context.resource && resourceToWire(context.resource),
@@ -51,6 +52,7 @@ export function submissionToWire(
     lifetimeMs: context.lifetimeMs ?? 0,
     applicationType: context.applicationType ?? '',
     applicationTags: context.tags ?? [],
+    nodeLabelExpression: context.label,
   };
 }
 
@@ -70,12 +72,14 @@ export function submissionFromWire(
     lifetimeMs: ifSet(context.lifetimeMs),
     applicationType: ifSet(context.applicationType),
     tags: context.applicationTags,
+    label: context.nodeLabelExpression,
   };
 }
 
 export function applicationReportToWire(report: ApplicationReport): wire.ApplicationReport {
   return {
     ...report,
+    nodeLabelExpression: report.label,
     kind: wire.ApplicationKind[report.kind],
     state: wire.ApplicationState[report.state],
     finalStatus: FinalApplicationStatus[report.finalStatus],
@@ -90,9 +94,10 @@ export function applicationReportToWire(report: ApplicationReport): wire.Applica
 export function applicationReportFromWire(
   message: wire.ApplicationReport | undefined,
 ): ApplicationReport {
-  const report = required('application_report', message);
+  const { nodeLabelExpression: label, ...report } = required('application_report', message);
   return {
     ...report,
+    label,
     kind: enumFromWire('kind', wire.ApplicationKind, report.kind),
     state: enumFromWire('state', wire.ApplicationState, report.state),
     finalStatus: enumFromWire('final_status', FinalApplicationStatus, report.finalStatus),
@@ -155,5 +160,31 @@ export function nodeReportFromWire(report: wire.NodeReport): NodeReport {
     state: enumFromWire('state', wire.NodeState, report.state),
     capacity: resourceFromWire(report.capacity),
     used: resourceFromWire(report.used),
+  };
+}
+
+export function queueReportToWire(report: QueueReport): wire.QueueInfo {
+  return {
+    ...report,
+    state: wire.QueueState[report.state],
+    guaranteed: resourceToWire(report.guaranteed),
+    maximum: resourceToWire(report.maximum),
+    used: resourceToWire(report.used),
+    reserved: resourceToWire(report.reserved),
+    pending: resourceToWire(report.pending),
+    fairShare: report.fairShare && resourceToWire(report.fairShare),
+  };
+}
+
+export function queueReportFromWire(report: wire.QueueInfo): QueueReport {
+  return {
+    ...report,
+    state: enumFromWire('state', wire.QueueState, report.state),
+    guaranteed: resourceFromWire(report.guaranteed),
+    maximum: resourceFromWire(report.maximum),
+    used: resourceFromWire(report.used),
+    reserved: resourceFromWire(report.reserved),
+    pending: resourceFromWire(report.pending),
+    fairShare: report.fairShare && resourceFromWire(report.fairShare),
   };
 }

@@ -16,6 +16,7 @@ export function registerNodeRequestToWire(
 ): wire.RegisterNodeManagerRequest {
   return {
     ...request,
+    label: request.label ?? '',
     capacity: resourceToWire(request.capacity),
     containers: request.containers.map((container) => ({
       ...container,

@@ -105,6 +105,7 @@ function summary(state: State, application: Application): ApplicationReport {
     progress: application.progress,
     finishTimeMs: outcome?.finishTimeMs ?? 0,
     used: state.scheduler.usedBy(application.scheduled),
+    label: '',
     attempts: [],
     amRmToken: '',
   };
@@ -217,6 +218,7 @@ export function nodeReport(state: State, node: Node): NodeReport {
     rack,
     version,
     capacity,
+    label: '',
     state: node.state,
     healthReport:
       strays.length > 0
