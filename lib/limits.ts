@@ -37,6 +37,10 @@ export const LIMITS = {
   /** Applications that have not ended, over all users. */
   liveApplications: 100_000,
   applicationsPerPage: 1000,
+  /** Queues in a queue file, and levels of them below the root. */
+  queues: 10_000,
+  queueDepth: 16,
+  placementRules: 10_000,
   journalAppendBytes: 3 * MIB,
 } as const;
 

@@ -11,7 +11,7 @@ export interface Resource {
 
 export const NO_RESOURCE: Resource = { memoryMb: 0, vcores: 0 };
 
-const RESOURCE_NAME = /^[A-Za-z][\w./-]{0,63}$/;
+export const RESOURCE_NAME = /^[A-Za-z][\w./-]{0,63}$/;
 
 export function amountOf(resource: Resource, name: string): number {
   return Object.hasOwn(resource, name) ? (resource[name] ?? 0) : 0;

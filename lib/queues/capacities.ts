@@ -26,16 +26,16 @@ function mapResource(resource: Resource, each: (name: string, amount: number) =>
   return result;
 }
 
-function amountFor(amounts: Amounts, name: string): Amount | undefined {
+export function amountFor(amounts: Amounts, name: string): Amount | undefined {
   return Object.hasOwn(amounts, name) ? amounts[name] : amounts['*'];
 }
 
 export function boundsFor(settings: QueueSettings, label: string): Bounds {
   if (label === '') return settings;
-  return (
-    (Object.hasOwn(settings.labelBounds, label) ? settings.labelBounds[label] : undefined) ??
-    UNBOUNDED
-  );
+  const { labelBounds, labels } = settings;
+  if (Object.hasOwn(labelBounds, label)) return labelBounds[label] ?? UNBOUNDED;
+  const mayUse = labels.includes('*') || labels.includes(label);
+  return (mayUse ? labelBounds['*'] : undefined) ?? UNBOUNDED;
 }
 
 /** A percentage is of `base`; a resource that is not named gets `otherwise`. */

@@ -51,7 +51,10 @@ export interface QueueSettings extends Bounds {
   readonly labels: readonly string[];
   /** For applications that name none; '' means the nodes that have no label. */
   readonly defaultLabel: string;
-  /** For a label that is not here, there is no guarantee and no maximum. */
+  /**
+   * By label, with `*` for the others that it may use. For a label that neither covers, there is no
+   * guarantee and no maximum. Read it through `boundsFor`.
+   */
   readonly labelBounds: Readonly<Record<string, Bounds>>;
 
   /** Capacity leaves only: YARN's minimum-user-limit-percent, user-limit-factor and weights. */

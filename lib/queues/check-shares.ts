@@ -1,0 +1,87 @@
+/** Whether one parent's children divide it in a way that adds up. */
+import { amountFor, boundsFor } from './capacities';
+import type { Amount, Bounds, PolicyName, QueueConfig } from './config';
+import { spellAmount, spellResourceName } from './notation';
+import { forLabel, type Report } from './problems';
+
+/** Lets three siblings say 33.33% or 33.34%. */
+const PERCENT_SLACK = 0.05 + 1e-9;
+
+function resourceNames(all: readonly Bounds[]): string[] {
+  const names = all.flatMap(({ capacity, maximum }) => Object.keys({ ...capacity, ...maximum }));
+  return [...new Set(names)];
+}
+
+const ofResource = (name: string): string => (name === '*' ? '' : ` of ${spellResourceName(name)}`);
+
+function checkSums(parent: QueueConfig, path: string, label: string, report: Report): void {
+  const children = (parent.children ?? []).map(({ settings }) => boundsFor(settings, label));
+  for (const name of resourceNames(children)) {
+    const sum = (unit: Amount['unit']): number =>
+      children.reduce((total, { capacity }) => {
+        const amount = amountFor(capacity, name);
+        return total + (amount?.unit === unit ? amount.value : 0);
+      }, 0);
+    const fail = (total: string, than: string): void =>
+      report({
+        severity: 'error',
+        queue: path,
+        field: 'children',
+        label: label || undefined,
+        message:
+          `The capacities of the queues in ${path}${forLabel(label)} add up to ` +
+          `${total}${ofResource(name)}, which is more than ${than}. Lower one of them.`,
+      });
+    if (sum('percent') > 100 + PERCENT_SLACK) {
+      return fail(`${Number(sum('percent').toFixed(3))}%`, '100%');
+    }
+    const own = amountFor(boundsFor(parent.settings, label).capacity, name);
+    if (own?.unit === 'absolute' && sum('absolute') > own.value) {
+      const total = spellAmount(name, { unit: 'absolute', value: sum('absolute') });
+      return fail(total, `its own ${spellAmount(name, own)}`);
+    }
+  }
+}
+
+/**
+ * Under Capacity a percentage of the parent's guarantee and one of its maximum measure the same
+ * thing only directly below the root.
+ */
+function guaranteeAboveMaximum(bounds: Bounds, percentsCompare: boolean): string | undefined {
+  for (const name of resourceNames([bounds])) {
+    const [least, most] = [amountFor(bounds.capacity, name), amountFor(bounds.maximum, name)];
+    if (!least || least.unit !== most?.unit || least.value <= most.value) continue;
+    if (least.unit === 'percent' && !percentsCompare) continue;
+    const [capacity, maximum] = [spellAmount(name, least), spellAmount(name, most)];
+    return `${capacity}${ofResource(name)}, is above its maximum, ${maximum}`;
+  }
+  return undefined;
+}
+
+export function checkShares(
+  scheduler: PolicyName,
+  parent: QueueConfig,
+  path: string,
+  report: Report,
+): void {
+  const children = parent.children ?? [];
+  for (const { name, settings } of children) {
+    for (const label of ['', ...Object.keys(settings.labelBounds)]) {
+      const percentsCompare = scheduler === 'fair' || path === 'root';
+      const cause = guaranteeAboveMaximum(boundsFor(settings, label), percentsCompare);
+      if (cause === undefined) continue;
+      report({
+        // Fair's maximum simply wins, and files in use rely on that.
+        severity: scheduler === 'fair' ? 'warning' : 'error',
+        queue: `${path}.${name}`,
+        field: 'maximum',
+        label: label || undefined,
+        message: `The guarantee of ${path}.${name}${forLabel(label)}, ${cause}. Raise the maximum or lower the guarantee.`,
+      });
+    }
+  }
+  // Fair's minimum shares may promise more than there is.
+  if (scheduler === 'fair') return;
+  const labels = children.flatMap(({ settings }) => Object.keys(settings.labelBounds));
+  for (const label of new Set(['', ...labels])) checkSums(parent, path, label, report);
+}
