@@ -1,15 +1,21 @@
 import { hasReason, HeddleError, messageOf } from '../lib/errors';
 import { applicationOfAttempt } from '../lib/ids';
 import { abridge, LIMITS } from '../lib/limits';
-import type { AllocateResponse, RegisterMasterResponse } from '../lib/protocol/allocate';
+import type {
+  AllocateResponse,
+  PreemptionMessage,
+  RegisterMasterResponse,
+} from '../lib/protocol/allocate';
 import type { Resource } from '../lib/resources';
 import { matcherOf } from './core/ask-table';
 import { MasterState, type News } from './core/master-state';
+import { PreemptionChanges } from './core/preemption';
 import type {
   Allocation,
   Completion,
   Container,
   ContainerRequest,
+  GangRequest,
   PendingRequest,
 } from './core/requests';
 import { Exits, Inbox } from './deliveries';
@@ -79,6 +85,8 @@ export class AmRmClient {
   private readonly exits = new Exits();
   private allocationListener: ((allocation: Allocation) => void) | undefined;
   private refusalListener: ((request: PendingRequest, error: HeddleError) => void) | undefined;
+  private preemptionListener: ((message: PreemptionMessage) => void) | undefined;
+  private readonly preemptionChanges = new PreemptionChanges();
   private stopped: HeddleError | undefined;
 
   private constructor(
@@ -135,15 +143,26 @@ export class AmRmClient {
   ): AsyncGenerator<Container, void> {
     if (this.stopped) throw this.stopped;
     const requestId = this.state.asks.add(request, 'sdk');
-    const inbox = new Inbox();
-    this.inboxes.set(requestId, inbox);
-    this.flush();
+    const inbox = this.openInbox(requestId);
     try {
       for (let left = request.count ?? 1; left > 0; left--) yield await inbox.take(signal);
     } finally {
-      this.inboxes.delete(requestId);
-      for (const { id } of inbox.containers) this.release(id);
-      this.removeRequest(requestId);
+      this.closeInbox(requestId, inbox);
+    }
+  }
+
+  /**
+   * Asks for containers that are granted all at once, and resolves with all of them. If it rejects,
+   * as for a gang that the cluster could never hold, or when `signal` aborts, none is kept.
+   */
+  async requestGang(request: GangRequest, { signal }: CallOptions = {}): Promise<Container[]> {
+    if (this.stopped) throw this.stopped;
+    const requestId = this.state.asks.addGang(request);
+    const inbox = this.openInbox(requestId);
+    try {
+      return [await inbox.take(signal), ...inbox.containers.splice(0)];
+    } finally {
+      this.closeInbox(requestId, inbox);
     }
   }
 
@@ -166,6 +185,14 @@ export class AmRmClient {
    */
   onRefusal(listener: (request: PendingRequest, error: HeddleError) => void): void {
     this.refusalListener = listener;
+  }
+
+  /**
+   * Sets the listener for what the cluster wants back. It gets the whole message whenever that
+   * changes, after the `onAllocation` listener, and one with empty lists once nothing is wanted.
+   */
+  onPreemption(listener: (message: PreemptionMessage) => void): void {
+    this.preemptionListener = listener;
   }
 
   /** Asks for containers that go to the `onAllocation` listener. Returns the request's id. */
@@ -247,6 +274,19 @@ export class AmRmClient {
     if (this.state.hasUnsent) this.session.doorbell.ring();
   }
 
+  private openInbox(requestId: number): Inbox {
+    const inbox = new Inbox();
+    this.inboxes.set(requestId, inbox);
+    this.flush();
+    return inbox;
+  }
+
+  private closeInbox(requestId: number, inbox: Inbox): void {
+    this.inboxes.delete(requestId);
+    for (const { id } of inbox.containers) this.release(id);
+    this.removeRequest(requestId);
+  }
+
   private deliver({ matched, offered, completed }: News, response: AllocateResponse): void {
     for (const { nodeId, token } of response.nmTokens) this.nmTokens.set(nodeId, token);
     for (const { requestId, container } of matched) this.inboxes.get(requestId)?.put(container);
@@ -258,6 +298,8 @@ export class AmRmClient {
       headroom: response.headroom,
       numClusterNodes: response.numClusterNodes,
     });
+    const changed = this.preemptionListener && this.preemptionChanges.next(response.preemption);
+    if (changed) this.preemptionListener?.(changed);
   }
 
   private refuse(request: PendingRequest, error: HeddleError): void {

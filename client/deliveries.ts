@@ -2,7 +2,7 @@ import { cancelled, Doorbell } from '../lib/async';
 import { HeddleError } from '../lib/errors';
 import type { Completion, Container } from './core/requests';
 
-/** What has come for one `requestContainers` loop and has not been taken yet. */
+/** What has come for one `requestContainers` or `requestGang`, and has not been taken yet. */
 export class Inbox {
   readonly containers: Container[] = [];
   private readonly doorbell = new Doorbell();

@@ -6,6 +6,7 @@ export type {
   Completion,
   Container,
   ContainerRequest,
+  GangRequest,
   PendingRequest,
 } from './core/requests';
 export { ContainerFiles } from './files/container-files';
@@ -28,6 +29,7 @@ export type { CallOptions, ClusterOptions, OutageOptions, ReadOptions } from './
 
 export { HeddleError, type Reason } from '../lib/errors';
 export { ExitStatus } from '../lib/exit-status';
+export type { PreemptionContainer, PreemptionMessage } from '../lib/protocol/allocate';
 export type {
   ApplicationFilter,
   ApplicationKind,

@@ -3,15 +3,18 @@
  *
  * Requests that may share rows form an ask, which has one allocation request id. A row's count is
  * always the sum of the requests that name its location. A row is unsent when the RM's copy may
- * differ: after a request changed it, or after a grant lowered it there.
+ * differ: after a request changed it, or after a grant lowered it there. A gang is an ask of its
+ * own, whose row is sent whole or as zero.
  */
 import { HeddleError } from '../../lib/errors';
 import { checkLimit, LIMITS } from '../../lib/limits';
 import { ANY_LOCATION, type ResourceRequest } from '../../lib/protocol/allocate';
 import {
+  completeGang,
   completeRequest,
   type Container,
   type ContainerRequest,
+  type GangRequest,
   type PendingRequest,
 } from './requests';
 
@@ -57,7 +60,7 @@ function keyOf(request: PendingRequest, matcher: Matcher): string {
   const locations = locationsOf(request);
   const size = Object.entries(request.resource).filter(([, amount]) => amount > 0);
   const place = request.relaxLocality ? locations.length > 1 : locations.sort();
-  return JSON.stringify([matcher, request.priority, size.sort(), place]);
+  return JSON.stringify([matcher, request.priority, size.sort(), place, request.label ?? null]);
 }
 
 export class AskTable {
@@ -74,9 +77,23 @@ export class AskTable {
   }
 
   add(wanted: ContainerRequest, matcher: Matcher): number {
-    const request = completeRequest(++this.requestsMade, wanted);
+    return this.insert(completeRequest(++this.requestsMade, wanted), matcher);
+  }
+
+  addGang(wanted: GangRequest): number {
+    return this.insert(completeGang(++this.requestsMade, wanted), 'sdk');
+  }
+
+  /** Moves a gang to a new ask, so that members of its earlier grant can no longer join it. */
+  renewGang(requestId: number): void {
+    const request = this.get(requestId, 'sdk');
+    this.remove(requestId);
+    if (request) this.insert(request, 'sdk');
+  }
+
+  private insert(request: PendingRequest, matcher: Matcher): number {
     if (request.count === 0) return request.id;
-    const key = keyOf(request, matcher);
+    const key = request.gang ? `gang ${this.asksMade}` : keyOf(request, matcher);
     const locations = locationsOf(request);
     const rows = this.asksByKey.get(key)?.rows;
     const newRows = locations.filter((location) => !rows?.has(location)).length;
@@ -136,12 +153,18 @@ export class AskTable {
     return ask.rows.get(location)?.entries.values().next().value?.request.id;
   }
 
-  /** The RM has lowered the rows that this grant used, whichever request it goes on to fill. */
-  noteGrant(container: Container): void {
+  /**
+   * The RM has lowered the rows that this grant used, whichever request it goes on to fill.
+   * Returns a request like the one that it answers.
+   */
+  noteGrant(container: Container): PendingRequest | undefined {
     const ask = this.asksById.get(container.allocationRequestId);
+    // Sending a gang's row again while its members arrive would ask for a second gang.
+    if (!ask || ask.shape.gang) return ask?.shape;
     for (const location of [ANY_LOCATION, container.rack, container.host, container.nodeId]) {
-      if (ask?.rows.has(location)) this.markUnsent(ask, location);
+      if (ask.rows.has(location)) this.markUnsent(ask, location);
     }
+    return ask.shape;
   }
 
   /** The next rows to send, from at most `asks` asks. Each ask's total leads its rows. */
@@ -211,6 +234,8 @@ export class AskTable {
       capability: shape.resource,
       numContainers: rows.get(location)?.count ?? 0,
       relaxLocality: shape.relaxLocality || location !== ANY_LOCATION,
+      label: shape.label,
+      gang: shape.gang,
     };
   }
 

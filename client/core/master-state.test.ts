@@ -56,18 +56,21 @@ describe('rows', () => {
     expect(sent).toEqual(rows);
   });
 
-  test('like requests share an ask; sizes, priorities and modes do not', () => {
+  test('like requests share an ask; sizes, priorities, labels and modes do not', () => {
     const { state, ask } = setUp();
     ask();
     ask({ resource: { vcores: 1, gpu: 0, memoryMb: 64 } });
     ask({ resource: { memoryMb: 128, vcores: 1 } });
     ask({ priority: 1 });
+    ask({ label: '' });
+    ask({ label: 'gpu' });
     ask({ hosts: ['a'] });
     ask({ hosts: ['b'] });
     ask({ hosts: ['a'], relaxLocality: false });
     const totals = state.nextRequest().ask.filter((row) => row.resourceName === '*');
-    expect(totals.map((row) => row.numContainers)).toEqual([2, 1, 1, 2, 1]);
-    expect(new Set(totals.map((row) => row.allocationRequestId)).size).toBe(5);
+    expect(totals.map((row) => row.numContainers)).toEqual([2, 1, 1, 1, 1, 2, 1]);
+    expect(totals.flatMap((row) => row.label ?? [])).toEqual(['', 'gpu']);
+    expect(new Set(totals.map((row) => row.allocationRequestId)).size).toBe(7);
   });
 
   test.each([
@@ -75,6 +78,7 @@ describe('rows', () => {
     [{ count: 1.5 }, 'INVALID_REQUEST'],
     [{ priority: 2 ** 31 }, 'INVALID_REQUEST'],
     [{ relaxLocality: false }, 'INVALID_REQUEST'],
+    [{ label: 'a||b' }, 'INVALID_REQUEST'],
     [{ hosts: ['*'] }, 'INVALID_REQUEST'],
     [{ hosts: [''] }, 'INVALID_REQUEST'],
     [{ hosts: ['/r1'] }, 'INVALID_REQUEST'],
@@ -172,6 +176,27 @@ describe('grants', () => {
     expect([rm.wanted(), rm.wanted('a')]).toEqual([4, 0]);
   });
 
+  test('a grant without vcores fills the request that it answers, but none with another label', () => {
+    const { state, rm, beat, ask } = setUp();
+    rm.countsVcores = false;
+    const own = ask();
+    const add = (request: object) => state.asks.add({ resource, ...request }, 'listener');
+    const plain = add({});
+    const others = [add({ label: 'gpu' }), add({ resource: { ...resource, vcores: 2 } })];
+    beat();
+    rm.grant(0);
+    const offered = rm.grant(0)!;
+    const { matched } = beat({
+      listener: () => {
+        for (const wrong of others) {
+          expect(() => state.accept(offered, wrong)).toThrow(refusal('INVALID_REQUEST'));
+        }
+        expect(state.accept(offered, plain)).toBe(plain);
+      },
+    });
+    expect(matched).toMatchObject([{ requestId: own, container: { resource: { vcores: 0 } } }]);
+  });
+
   test('repeated releases and completions count once', () => {
     const { state, rm, beat, ask } = setUp();
     ask();
@@ -186,6 +211,101 @@ describe('grants', () => {
     expect(state.hasUnsent).toBe(false);
     rm.complete(id);
     expect(beat().completed).toEqual([]);
+  });
+});
+
+describe('a gang', () => {
+  function setUpGang(onePerNode = false) {
+    const parts = setUp();
+    const requestId = parts.state.asks.addGang({ resource, count: 3, onePerNode });
+    parts.beat();
+    const grantAll = () => [0, 1, 2].map((node) => parts.rm.grant(node)!);
+    const next = () => parts.beat().matched.map(({ container }) => container.id);
+    const rows = () => [...parts.rm.rows.values()];
+    return { ...parts, requestId, grantAll, next, rows };
+  }
+
+  test('has an ask of its own, even beside its like', () => {
+    const { state, ask, settle, rows } = setUpGang(true);
+    state.asks.addGang({ resource, count: 3, onePerNode: true });
+    ask({ count: 3 });
+    settle();
+    expect(rows().map(({ numContainers, gang }) => [numContainers, gang])).toEqual([
+      [3, { onePerNode: true }],
+      [3, { onePerNode: true }],
+      [3, undefined],
+    ]);
+  });
+
+  test.each([
+    [{ count: 0 }, 'INVALID_REQUEST'],
+    [{ count: LIMITS.allocateBatch + 1 }, 'TOO_LARGE'],
+    [{ count: 2, hosts: ['a'] }, 'INVALID_REQUEST'],
+    [{ count: 2, racks: ['/r1'] }, 'INVALID_REQUEST'],
+  ])('of %j is refused at once', (request, reason) => {
+    expect(() => new MasterState().asks.addGang({ resource, ...request })).toThrow(refusal(reason));
+  });
+
+  test('that is split across replies is handed over whole, and asked for once', () => {
+    const { state, rm, settle, grantAll, next } = setUpGang();
+    rm.batch = 1;
+    const members = grantAll();
+    expect([next(), state.hasUnsent, next(), rm.wanted(), next()]).toEqual([
+      [],
+      true,
+      [],
+      0,
+      members,
+    ]);
+    settle();
+    expect([rm.wanted(), [...rm.held]]).toEqual([0, members]);
+  });
+
+  type Mishap = (parts: ReturnType<typeof setUpGang>, members: string[]) => void;
+  test.each<[string, Mishap]>([
+    ['a member that has come ends', ({ rm }, [first]) => rm.complete(first!, -100)],
+    ['a member ends on its way', ({ rm }, [, second]) => rm.complete(second!, -100)],
+    ['a member never comes', ({ rm }, [, , third]) => rm.drop(third!)],
+    [
+      'the RM restarts',
+      ({ rm, state }) => {
+        rm.restart();
+        state.restart();
+      },
+    ],
+  ])('is given back and asked for whole when %s', (_, mishap) => {
+    const parts = setUpGang();
+    const { rm, settle, grantAll, next, rows } = parts;
+    rm.batch = 1;
+    const members = grantAll();
+    expect(next()).toEqual([]);
+    mishap(parts, members);
+    settle(() => expect(next()).toEqual([]));
+    settle(() => expect(next()).toEqual([]));
+    expect([...rm.held]).toEqual([]);
+    expect(rows()).toMatchObject([{ numContainers: 3, gang: { onePerNode: false } }]);
+    rm.batch = Infinity;
+    const again = grantAll();
+    expect(next()).toEqual(again);
+  });
+
+  test('that waits is sent whole to a restarted RM', () => {
+    const { state, rm, settle, rows } = setUpGang(true);
+    rm.restart();
+    state.restart();
+    settle();
+    expect(rows()).toMatchObject([{ numContainers: 3, gang: { onePerNode: true } }]);
+  });
+
+  test.each([0, 1])('that is withdrawn after %d members have come keeps none', (come) => {
+    const { state, rm, requestId, settle, grantAll, next } = setUpGang();
+    grantAll();
+    rm.batch = come;
+    next();
+    rm.batch = Infinity;
+    state.asks.remove(requestId);
+    settle(() => expect(next()).toEqual([]));
+    expect([rm.wanted(), rm.held.size]).toEqual([0, 0]);
   });
 });
 

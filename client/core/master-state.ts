@@ -13,11 +13,13 @@ import {
   type KnownContainer,
 } from '../../lib/protocol/allocate';
 import { AskTable, matcherOf } from './ask-table';
+import { Gangs } from './gangs';
 import {
   canFill,
   checkLocation,
   type Completion,
   type Container,
+  type Match,
   type PendingRequest,
 } from './requests';
 
@@ -31,17 +33,17 @@ const MATCHING_PASSES: readonly ((container: Container) => string)[] = [
   () => ANY_LOCATION,
 ];
 
-export interface Match {
-  readonly container: Container;
-  readonly requestId: number;
-}
-
 export interface News {
-  /** Grants that the SDK has matched. */
+  /** Grants that the SDK has matched. A gang's are all in one reply's news. */
   readonly matched: readonly Match[];
   /** Grants that the listener may accept. */
   readonly offered: readonly Container[];
   readonly completed: readonly Completion[];
+}
+
+interface Offer {
+  readonly container: Container;
+  readonly asked: PendingRequest | undefined;
 }
 
 function takeSome(set: Set<string>, limit: number): string[] {
@@ -57,10 +59,11 @@ function takeSome(set: Set<string>, limit: number): string[] {
 export class MasterState {
   readonly asks = new AskTable();
   progress = 0;
+  private readonly gangs = new Gangs(this.asks, (containerId) => this.release(containerId));
   private responseId = 0;
   /** Granted and not yet reported complete. */
   private readonly live = new Map<string, Container>();
-  private readonly unaccepted = new Map<string, Container>();
+  private readonly unaccepted = new Map<string, Offer>();
   private readonly released = new Set<string>();
   private readonly unsentReleases = new Set<string>();
   private readonly blacklist = new Set<string>();
@@ -69,7 +72,8 @@ export class MasterState {
   private suspects = 0;
 
   get hasUnsent(): boolean {
-    return this.asks.hasUnsent || this.unsentReleases.size + this.unsentBlacklist.size > 0;
+    const changes = this.unsentReleases.size + this.unsentBlacklist.size;
+    return this.asks.hasUnsent || changes > 0 || this.gangs.areArriving;
   }
 
   isLive(containerId: string): boolean {
@@ -106,17 +110,18 @@ export class MasterState {
 
   /** Counts an offered grant against a request: the given one, or else the closest. */
   accept(containerId: string, requestId?: number): number | undefined {
-    const container = this.unaccepted.get(containerId);
-    if (!container) {
+    const offer = this.unaccepted.get(containerId);
+    if (!offer) {
       throw new HeddleError(
         'INVALID_REQUEST',
         `${quote(containerId)} is not on offer: accept a grant once, before the listener returns.`,
       );
     }
+    const { container, asked } = offer;
     if (requestId === undefined) return this.match([container])[0]?.requestId;
     const request = this.asks.get(requestId, 'listener');
-    if (!request || !canFill(container, request)) {
-      const cause = request ? 'its size or place does not fit' : 'that is not pending';
+    if (!request || !canFill(container, request, asked)) {
+      const cause = request ? 'its size, label or place does not fit' : 'that is not pending';
       throw new HeddleError(
         'INVALID_REQUEST',
         `${containerId} cannot fill request ${requestId}: ${cause}.`,
@@ -149,18 +154,21 @@ export class MasterState {
 
   applyResponse(request: AllocateRequest, response: AllocateResponse): News {
     this.responseId = response.responseId;
-    this.asks.confirm(request.ask);
     const ended = new Set(response.completedContainers.map(({ containerId }) => containerId));
     const granted: Container[] = [];
+    const members: Container[] = [];
     for (const grant of response.allocatedContainers) {
       const container = { ...grant, host: parseAddress(grant.nodeId).host };
-      this.asks.noteGrant(container);
+      const asked = this.asks.noteGrant(container);
+      if (asked?.gang) members.push(container);
       // One that ended on its way here fills nothing, so its request is simply made again.
       if (ended.has(container.id) || this.live.has(container.id)) continue;
       this.live.set(container.id, container);
-      this.unaccepted.set(container.id, container);
+      if (asked?.gang) continue;
+      this.unaccepted.set(container.id, { container, asked });
       granted.push(container);
     }
+    this.asks.confirm(request.ask);
     const completed = response.completedContainers.flatMap((status) => {
       const container = this.live.get(status.containerId);
       if (!container) return [];
@@ -168,8 +176,12 @@ export class MasterState {
       this.unsentReleases.delete(container.id);
       return [{ ...status, container, released: this.released.delete(container.id) }];
     });
+    const replyIsFull = response.allocatedContainers.length >= LIMITS.allocateBatch;
     return {
-      matched: this.match(granted.filter((container) => matcherOf(container) === 'sdk')),
+      matched: [
+        ...this.gangs.gather(members, (id) => this.live.has(id), replyIsFull),
+        ...this.match(granted.filter((container) => matcherOf(container) === 'sdk')),
+      ],
       offered: granted.filter((container) => matcherOf(container) === 'listener'),
       completed,
     };
@@ -194,6 +206,7 @@ export class MasterState {
   /** The attempt has registered with an RM that knows nothing of what it was sent. */
   restart(): void {
     this.responseId = 0;
+    this.gangs.breakUpAll();
     this.asks.resendAll();
     for (const id of this.released) this.unsentReleases.add(id);
     this.unsentBlacklist.clear();

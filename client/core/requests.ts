@@ -1,10 +1,10 @@
 /** What an ApplicationMaster asks for and gets. */
 import { HeddleError, quote } from '../../lib/errors';
-import { checkWhole, LIMITS } from '../../lib/limits';
-import { ANY_LOCATION, isRack } from '../../lib/protocol/allocate';
+import { checkLimit, checkWhole, LIMITS } from '../../lib/limits';
+import { ANY_LOCATION, type Gang, isRack } from '../../lib/protocol/allocate';
 import type { CompletedContainer, Container as Grant } from '../../lib/protocol/containers';
-import { normaliseRack } from '../../lib/protocol/nodes';
-import { checkResource, fitsIn, type Resource } from '../../lib/resources';
+import { checkLabel, normaliseRack } from '../../lib/protocol/nodes';
+import { amountOf, checkResource, type Resource } from '../../lib/resources';
 
 const LARGEST_INT32 = 2 ** 31 - 1;
 
@@ -24,6 +24,16 @@ export interface ContainerRequest {
    * node. Default: true.
    */
   readonly relaxLocality?: boolean | undefined;
+  /** The label of the nodes to use, with '' for those that have none. Default: the application's. */
+  readonly label?: string | undefined;
+}
+
+/** Containers that are of use only together. */
+export interface GangRequest extends Pick<ContainerRequest, 'resource' | 'priority' | 'label'> {
+  /** From 1 to 5,000. */
+  readonly count: number;
+  /** Default: false. */
+  readonly onePerNode?: boolean | undefined;
 }
 
 export interface PendingRequest {
@@ -35,12 +45,21 @@ export interface PendingRequest {
   readonly hosts: readonly string[];
   readonly racks: readonly string[];
   readonly relaxLocality: boolean;
+  readonly label?: string | undefined;
+  /** @internal */
+  readonly gang?: Gang | undefined;
 }
 
 /** A grant: the right to start one process of this size on this node. */
 export interface Container extends Grant {
   /** The host part of `nodeId`. */
   readonly host: string;
+}
+
+/** @internal */
+export interface Match {
+  readonly container: Container;
+  readonly requestId: number;
 }
 
 export interface Completion extends CompletedContainer {
@@ -69,7 +88,7 @@ export function checkLocation(location: string): void {
 
 /** @internal */
 export function completeRequest(id: number, request: ContainerRequest): PendingRequest {
-  const { count = 1, priority = 0, relaxLocality = true } = request;
+  const { count = 1, priority = 0, relaxLocality = true, label } = request;
   const resource = { ...request.resource };
   const hosts = [...new Set(request.hosts)];
   const racks = [...new Set(request.racks?.map(normaliseRack))];
@@ -78,6 +97,7 @@ export function completeRequest(id: number, request: ContainerRequest): PendingR
   checkWhole('The number of containers', count, LARGEST_INT32);
   checkWhole('The priority', priority, LARGEST_INT32);
   [...hosts, ...racks].forEach(checkLocation);
+  if (label !== undefined) checkLabel(label);
   const rack = hosts.find(isRack);
   if (rack !== undefined) {
     throw new HeddleError('INVALID_REQUEST', `${quote(rack)} is a rack: list it under racks.`);
@@ -88,14 +108,39 @@ export function completeRequest(id: number, request: ContainerRequest): PendingR
       'A request with relaxLocality: false must name hosts or racks.',
     );
   }
-  return { id, resource, count, priority, hosts, racks, relaxLocality };
+  return { id, resource, count, priority, hosts, racks, relaxLocality, label };
 }
 
 /** @internal */
-export function canFill(container: Container, request: PendingRequest): boolean {
-  const { hosts, racks } = request;
+export function completeGang(id: number, wanted: GangRequest): PendingRequest {
+  const request = completeRequest(id, wanted);
+  if (request.count === 0) throw new HeddleError('INVALID_REQUEST', 'A gang needs a member.');
+  checkLimit('The number of members in a gang', request.count, LIMITS.allocateBatch);
+  if (request.hosts.length + request.racks.length > 0) {
+    throw new HeddleError(
+      'INVALID_REQUEST',
+      'A gang cannot name hosts or racks. Steer it with a label or the blacklist.',
+    );
+  }
+  return { ...request, gang: { onePerNode: wanted.onePerNode ?? false } };
+}
+
+/**
+ * `asked` is the request that the grant answers. A scheduler that counts only memory grants none
+ * of the other resources, so what was asked for is as good as what was granted.
+ * @internal
+ */
+export function canFill(
+  container: Container,
+  request: PendingRequest,
+  asked?: PendingRequest,
+): boolean {
+  const { resource, hosts, racks } = request;
+  const offered = (name: string): number =>
+    Math.max(amountOf(container.resource, name), asked ? amountOf(asked.resource, name) : 0);
   return (
-    fitsIn(request.resource, container.resource) &&
+    request.label === asked?.label &&
+    Object.entries(resource).every(([name, amount]) => amount <= offered(name)) &&
     (request.relaxLocality ||
       hosts.includes(container.nodeId) ||
       hosts.includes(container.host) ||

@@ -20,6 +20,9 @@ export class ModelRm {
   readonly blacklist = new Set<string>();
   /** Fetched, and not complete. */
   readonly held = new Set<string>();
+  countsVcores = true;
+  /** The most grants in one reply. */
+  batch = Infinity;
   private granted: { container: Container; used: string[] }[] = [];
   private completed: CompletedContainer[] = [];
   private responseId = 0;
@@ -49,7 +52,7 @@ export class ModelRm {
       id: `c${++this.sequence}`,
       nodeId,
       rack,
-      resource: capability,
+      resource: this.countsVcores ? capability : { ...capability, vcores: 0 },
       priority,
       allocationRequestId,
       locality: 'OFF_SWITCH',
@@ -58,6 +61,11 @@ export class ModelRm {
     };
     this.granted.push({ container, used });
     return container.id;
+  }
+
+  /** Loses a grant that has not been fetched, without a word. */
+  drop(containerId: string) {
+    this.granted = this.granted.filter(({ container }) => container.id !== containerId);
   }
 
   complete(containerId: string, exitStatus = 0) {
@@ -76,7 +84,9 @@ export class ModelRm {
     for (const location of request.blacklistAdditions) this.blacklist.add(location);
     for (const location of request.blacklistRemovals) this.blacklist.delete(location);
     for (const id of request.release) if (this.held.has(id)) this.complete(id, -100);
-    const allocatedContainers = this.granted.splice(0).map(({ container }) => container);
+    const allocatedContainers = this.granted
+      .splice(0, this.batch)
+      .map(({ container }) => container);
     for (const { id } of allocatedContainers) this.held.add(id);
     for (const { containerId } of this.completed) this.held.delete(containerId);
     return {
