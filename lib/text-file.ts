@@ -12,18 +12,42 @@ export function describeSystemError(error: unknown): string {
   return messageOf(error);
 }
 
-/** UTF-8, or the UTF-16 with a byte order mark that Windows tools write. The mark is dropped. */
-export function decodeText(bytes: Uint8Array, name: string): string {
-  const mark = Buffer.from(bytes.subarray(0, 2)).toString('hex');
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8';
+function encodingOf(bytes: Uint8Array): string {
+  const start = Buffer.from(bytes.subarray(0, 200));
+  const mark = start.toString('hex', 0, 2);
+  if (mark === 'fffe' || mark === '3c00') return 'utf-16le';
+  if (mark === 'feff' || mark === '003c') return 'utf-16be';
+  const declared = /^<\?xml\s[^>]*encoding\s*=\s*["']([\w.-]+)/.exec(start.toString('latin1'))?.[1];
+  // A declaration that could be read a byte at a time is not in UTF-16, whatever it says.
+  return declared === undefined || /^(utf|unicode|ucs)/i.test(declared) ? 'utf-8' : declared;
+}
+
+function decoderFor(encoding: string, name: string): InstanceType<typeof TextDecoder> {
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return new TextDecoder(encoding, { fatal: true });
+  } catch {
+    throw new HeddleError(
+      'BAD_FILE',
+      `${name}, line 1: The encoding ${encoding} is not known. Save the file as UTF-8.`,
+    );
+  }
+}
+
+/**
+ * UTF-8, the UTF-16 with a byte order mark that Windows tools write, or the encoding that XML
+ * declares. The mark is dropped.
+ */
+export function decodeText(bytes: Uint8Array, name: string): string {
+  const encoding = encodingOf(bytes);
+  const decoder = decoderFor(encoding, name);
+  try {
+    return decoder.decode(bytes);
   } catch {
     const lenient = new TextDecoder(encoding).decode(bytes);
     const line = lenient.slice(0, lenient.indexOf('\ufffd')).split('\n').length;
     throw new HeddleError(
       'BAD_FILE',
-      `${name}, line ${line}, is not UTF-8 text. Save the file as UTF-8.`,
+      `${name}, line ${line}, is not ${encoding.toUpperCase()} text. Save the file as UTF-8.`,
     );
   }
 }

@@ -1,5 +1,5 @@
 /** Anything longer than this is no slip of the fingers, and would only be slow to compare. */
-const LONGEST_COMPARED = 64;
+const LONGEST_COMPARED = 100;
 
 function editDistance(from: string, to: string): number {
   let row = Array.from({ length: to.length + 1 }, (_, index) => index);
@@ -14,10 +14,15 @@ function editDistance(from: string, to: string): number {
   return row[to.length] ?? 0;
 }
 
-/** The name that `typed` is most like, whatever its case and punctuation. */
+/** How many letters differ, whatever the case and punctuation. */
+export function distanceBetween(typed: string, name: string): number {
+  const letters = (text: string): string =>
+    text.slice(0, LONGEST_COMPARED).toLowerCase().replace(/[\W_]/g, '');
+  return editDistance(letters(typed), letters(name));
+}
+
+/** The name that `typed` is most like. */
 export function nearest(typed: string, names: readonly string[]): string | undefined {
-  const letters = (name: string): string =>
-    name.slice(0, LONGEST_COMPARED).toLowerCase().replace(/[\W_]/g, '');
-  const distances = names.map((name) => editDistance(letters(typed), letters(name)));
+  const distances = names.map((name) => distanceBetween(typed, name));
   return names[distances.indexOf(Math.min(...distances))];
 }
