@@ -51,4 +51,11 @@ export type {
 export type { ContainerLaunchContext, LocalResource } from '../lib/protocol/launch-context';
 export type { NodeReport, NodeState } from '../lib/protocol/nodes';
 export type { User } from '../lib/protocol/users';
+export type {
+  CustomPolicy,
+  PolicyApplication,
+  PolicyQueue,
+  PolicyRank,
+  PolicyRequest,
+} from '../lib/queues/custom-policy';
 export type { Resource } from '../lib/resources';

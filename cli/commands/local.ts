@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { RESOURCE_MANAGER } from '../../lib/config/daemons';
 import { PATH } from '../../lib/config/values';
 import { HeddleError } from '../../lib/errors';
 import { formatResource } from '../../lib/resources';
@@ -20,6 +21,7 @@ interface Flags {
   readonly nodeMemory?: number;
   readonly nodeVcores?: number;
   readonly config?: string;
+  readonly queues?: string;
   readonly ports: 'fixed' | 'auto';
 }
 
@@ -54,6 +56,7 @@ async function runLocal(flags: Flags): Promise<void> {
     nodeMemoryMb: flags.nodeMemory,
     nodeVcores: flags.nodeVcores,
     configFile: flags.config,
+    queuesFile: flags.queues,
     ports: flags.ports,
     signal: interrupted.signal,
     say,
@@ -89,6 +92,7 @@ export function addLocalCommand(program: Command): void {
     .option('--node-memory <size>', 'of each node (default: a share of the machine)', sizeValue)
     .option('--node-vcores <number>', 'likewise', wholeValue(1))
     .addOption(configOption())
+    .option('--queues <file>', RESOURCE_MANAGER.settings.queues.description, pathValue)
     .addOption(
       new Option('--ports <how>', 'auto takes free ports, and remembers them in the folder')
         .choices(['fixed', 'auto'])

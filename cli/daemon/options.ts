@@ -24,7 +24,7 @@ function optionOf(key: string, setting: Setting<unknown>): Option {
 }
 
 export function configOption(): Option {
-  return new Option('--config <file>', 'a YAML file of settings');
+  return new Option('--config <file>', 'a YAML file of settings, or yarn-site.xml');
 }
 
 /** Adds the flags, and returns the function that reads them once the line has been parsed. */

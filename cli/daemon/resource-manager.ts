@@ -18,7 +18,14 @@ async function writeJoinToken(path: string, joinToken: string): Promise<void> {
 
 async function serve(context: DaemonContext<ResourceManagerValues>): Promise<void> {
   const { values, logger, supervisor, stopAsked } = context;
-  const settings = resourceManagerSettings(values);
+  const { queues } = values;
+  const settings = {
+    ...resourceManagerSettings(values),
+    loadQueues:
+      queues === undefined
+        ? undefined
+        : async () => (await import('../config/queue-file')).loadQueueFile(queues),
+  };
   const manager = await startResourceManager(settings, logger);
   try {
     const { ports, joinToken, adminFile } = manager;

@@ -17,8 +17,8 @@ export async function readLayers(
   warn: Warn,
 ): Promise<ReadonlyMap<string, Layer>> {
   if (path === undefined) return new Map();
-  const { readConfigFile } = await import('../../lib/config/config-file');
-  return readConfigFile(path, warn);
+  const { readDaemonFile } = await import('../config/daemon-file');
+  return readDaemonFile(path, warn);
 }
 
 function cannotStart(message: string): HeddleError {
@@ -97,7 +97,7 @@ export function nodeManagerSettings(values: NodeManagerValues): NodeManagerSetti
     dir: values.dir,
     ...networkOf(values),
     port: values.port,
-    rack: values.rack,
+    rack: values.rack ?? '',
     capacity: {
       memoryMb: values.memory ?? machine.memoryMb,
       vcores: values.vcores ?? machine.vcores,

@@ -26,6 +26,8 @@ export interface LocalClusterOptions {
   readonly nodeMemoryMb?: number | undefined;
   readonly nodeVcores?: number | undefined;
   readonly configFile?: string | undefined;
+  /** An absolute path. */
+  readonly queuesFile?: string | undefined;
   /** Aborting ends a start that is under way, which then fails with CANCELLED. */
   readonly signal?: AbortSignal | undefined;
   /** Takes warnings, and news of restarts. */
@@ -72,9 +74,12 @@ class RunningCluster implements LocalCluster {
       memoryMb: options.nodeMemoryMb ?? node.memory ?? share.memoryMb,
       vcores: options.nodeVcores ?? node.vcores ?? share.vcores,
     };
-    this.manager = this.supervise('resourcemanager', 'resourcemanager', () =>
-      Object.fromEntries(Object.entries(this.ports).map(([name, port]) => [`${name}-port`, port])),
-    );
+    this.manager = this.supervise('resourcemanager', 'resourcemanager', () => ({
+      ...Object.fromEntries(
+        Object.entries(this.ports).map(([name, port]) => [`${name}-port`, port]),
+      ),
+      queues: options.queuesFile,
+    }));
     this.nodes = Array.from({ length: nodes }, (_, index) =>
       this.supervise('nodemanager', `node-${index + 1}`, () => ({
         port: options.ports === 'auto' ? 0 : nodePort(node.port, index),

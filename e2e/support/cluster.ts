@@ -28,6 +28,8 @@ export interface ClusterOptions {
   readonly nodeMemory?: string;
   /** Default: 2. */
   readonly nodeVcores?: number;
+  /** The path of a queue file. */
+  readonly queues?: string;
   /** Keys of docs/configuration.md, such as `{ 'node-expiry': '3s', 'grant-expiry': '2s' }`. */
   readonly resourcemanager?: Section;
   readonly nodemanager?: Section;
@@ -66,13 +68,14 @@ export class TestCluster {
   /** After `stop`, this starts it again in the same folder. */
   async start(): Promise<this> {
     const { nodes = 3, racks = 1, nodeMemory = '4g', nodeVcores = 2 } = this.options;
-    const { resourcemanager, nodemanager } = this.options;
+    const { resourcemanager, nodemanager, queues } = this.options;
     const config = join(this.dir, 'heddle.yaml');
     writeFileSync(config, JSON.stringify({ resourcemanager, nodemanager }));
     this.running = spawnHeddle([
       ...['local', '--dir', this.dir, '--ports', 'auto', '--config', config],
       ...['--nodes', String(nodes), '--racks', String(racks)],
       ...['--node-memory', nodeMemory, '--node-vcores', String(nodeVcores)],
+      ...(queues === undefined ? [] : ['--queues', queues]),
     ]);
     await this.running.waitForOutput(/^Cluster ready/m);
     // A misspelt setting is only a warning, and would leave a test on the default unawares.

@@ -4,7 +4,7 @@ import { HeddleError, quote } from '../errors';
 import { SECTIONS } from './daemons';
 import { nearest } from './nearest';
 import type { Layer, Section, Warn, Written } from './section';
-import { readYamlFile, type YamlValue } from './yaml-file';
+import type { YamlValue } from './yaml-file';
 
 function entriesOf(value: YamlValue, wanted: string): [string, YamlValue][] {
   if (value.entries) return value.entries();
@@ -34,10 +34,10 @@ function readSection(section: Section, body: YamlValue, folder: string, warn: Wa
 }
 
 /** What the file says, by the name of each section that it has. */
-export async function readConfigFile(path: string, warn: Warn): Promise<Map<string, Layer>> {
+export function readConfigYaml(file: YamlValue, path: string, warn: Warn): Map<string, Layer> {
   const layers = new Map<string, Layer>();
   const wanted = 'This should be YAML with the sections resourcemanager: and nodemanager:, or one';
-  for (const [key, value] of entriesOf(await readYamlFile(path), wanted)) {
+  for (const [key, value] of entriesOf(file, wanted)) {
     const section = SECTIONS.find(({ name }) => name === key);
     if (section) layers.set(key, readSection(section, value, dirname(resolve(path)), warn));
     else warn(unknownKey(key, value, undefined));

@@ -1,9 +1,11 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { readConfigFile } from './config-file';
+import { readTextFile } from '../text-file';
+import { readConfigYaml } from './config-file';
 import { NODE_MANAGER } from './daemons';
 import { resolveSettings, type Sources } from './resolve';
+import { parseYaml } from './yaml-file';
 
 const folder = mkdtempSync(join(tmpdir(), 'heddle-config-'));
 const path = join(folder, 'heddle.yaml');
@@ -13,7 +15,8 @@ async function read(content: string | Buffer, others: Partial<Sources<typeof NOD
   writeFileSync(path, content);
   const warnings: string[] = [];
   const warn = (message: string) => void warnings.push(message.replace(path, 'FILE'));
-  const file = (await readConfigFile(path, warn)).get('nodemanager');
+  const yaml = parseYaml(await readTextFile(path, 1024), path);
+  const file = readConfigYaml(yaml, path, warn).get('nodemanager');
   const values = resolveSettings(NODE_MANAGER, { variables: {}, file, ...others }, warn);
   return { values, warnings };
 }

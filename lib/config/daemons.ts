@@ -1,6 +1,5 @@
 /** Every setting of the two daemons. Flags, variables, help and the docs' tables follow from here. */
 import { LIMITS } from '../limits';
-import { DEFAULT_RACK } from '../protocol/nodes';
 import type { Section } from './section';
 import { duration, HOST, oneOf, PATH, PORT, RACK, size, SWITCH, TEXT, whole } from './values';
 
@@ -53,6 +52,13 @@ export const RESOURCE_MANAGER = {
       type: PATH,
       description: 'write the join token to this file at every start',
     },
+    queues: {
+      type: PATH,
+      whenUnset: 'one queue',
+      description: "the queue file: Heddle's YAML, capacity-scheduler.xml or fair-scheduler.xml",
+    },
+    'topology-table': { type: PATH, description: 'a file of hosts and their racks' },
+    'topology-script': { type: PATH, description: "a program that prints a host's rack" },
     'heartbeat-interval': {
       type: duration(10),
       default: '3s',
@@ -135,7 +141,11 @@ export const NODE_MANAGER = {
       default: '8041',
       description: "with the advertised host, it is the node's id",
     },
-    rack: { type: RACK, default: DEFAULT_RACK, description: 'the rack that the node is in' },
+    rack: {
+      type: RACK,
+      whenUnset: "as the ResourceManager's topology says, else /default-rack",
+      description: 'the rack that the node is in',
+    },
     memory: {
       type: size(1),
       whenUnset: "80% of the machine's",

@@ -16,9 +16,11 @@ export function normaliseRack(name: string): string {
   return name.startsWith('/') ? name : `/${name}`;
 }
 
+export const LABEL_NAME = /^[A-Za-z0-9][\w-]{0,254}$/;
+
 /** '' is no label. */
 export function checkLabel(label: string): void {
-  if (!/^(?:[A-Za-z0-9][\w-]{0,254})?$/.test(label)) {
+  if (label !== '' && !LABEL_NAME.test(label)) {
     throw new HeddleError(
       'INVALID_REQUEST',
       `${quote(label)} is not a label: use one name of letters, digits, - and _.`,

@@ -1,12 +1,13 @@
 /** What can be checked by looking at one queue's settings alone. */
+import { isDeepStrictEqual } from 'node:util';
 import { quote } from '../errors';
 import { LIMITS } from '../limits';
+import { LABEL_NAME } from '../protocol/nodes';
 import { RESOURCE_NAME } from '../resources';
 import type { Amounts, Bounds, Order, PolicyName, QueueSettings, QueuesConfig } from './config';
 import { keyOf, spellAmount, spellResourceName } from './notation';
 import { forLabel, type QueueProblem, type Report } from './problems';
 
-const LABEL_NAME = /^[A-Za-z0-9][\w-]{0,254}$/;
 const MOST = LIMITS.resourceAmount;
 
 interface Range {
@@ -104,7 +105,7 @@ function checkBounds(scheduler: PolicyName, bounds: Bounds, label: string, fail:
 }
 
 function checkLabels(scheduler: PolicyName, settings: QueueSettings, fail: Fail): void {
-  const { labels, labelBounds, defaultLabel } = settings;
+  const { capacity, maximum, labels, labelBounds, defaultLabel } = settings;
   const checkName = (field: 'labels' | 'labelBounds', label: string): void => {
     if (label === '*' || LABEL_NAME.test(label)) return;
     fail(field, `${quote(label)} is not a label. Use letters, digits, "-" and "_".`);
@@ -112,7 +113,8 @@ function checkLabels(scheduler: PolicyName, settings: QueueSettings, fail: Fail)
   for (const label of labels) checkName('labels', label);
   for (const [label, bounds] of Object.entries(labelBounds)) {
     checkName('labelBounds', label);
-    checkBounds(scheduler, bounds, label, fail);
+    const isRepeat = isDeepStrictEqual(bounds, { capacity, maximum });
+    if (!isRepeat) checkBounds(scheduler, bounds, label, fail);
   }
   if (defaultLabel === '') return;
   if (!LABEL_NAME.test(defaultLabel)) {

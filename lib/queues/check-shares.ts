@@ -1,11 +1,19 @@
 /** Whether one parent's children divide it in a way that adds up. */
+import { isDeepStrictEqual } from 'node:util';
 import { amountFor, boundsFor } from './capacities';
-import type { Amount, Bounds, PolicyName, QueueConfig } from './config';
+import type { Amount, Bounds, PolicyName, QueueConfig, QueueSettings } from './config';
 import { spellAmount, spellResourceName } from './notation';
 import { forLabel, type Report } from './problems';
 
 /** Lets three siblings say 33.33% or 33.34%. */
 const PERCENT_SLACK = 0.05 + 1e-9;
+
+/** Bounds that merely repeat the ordinary ones would only repeat their problems. */
+function labelsWithOwnBounds({ capacity, maximum, labelBounds }: QueueSettings): string[] {
+  return Object.keys(labelBounds).filter(
+    (label) => label !== '*' || !isDeepStrictEqual(labelBounds[label], { capacity, maximum }),
+  );
+}
 
 function resourceNames(all: readonly Bounds[]): string[] {
   const names = all.flatMap(({ capacity, maximum }) => Object.keys({ ...capacity, ...maximum }));
@@ -16,6 +24,12 @@ const ofResource = (name: string): string => (name === '*' ? '' : ` of ${spellRe
 
 function checkSums(parent: QueueConfig, path: string, label: string, report: Report): void {
   const children = (parent.children ?? []).map(({ settings }) => boundsFor(settings, label));
+  const implied = (parent.children ?? []).some(({ settings: { labelBounds } }) => {
+    return label !== '' && '*' in labelBounds && !Object.hasOwn(labelBounds, label);
+  });
+  const advice = implied
+    ? 'A queue that gives no capacity for that label counts with its ordinary one.'
+    : 'Lower one of them.';
   for (const name of resourceNames(children)) {
     const sum = (unit: Amount['unit']): number =>
       children.reduce((total, { capacity }) => {
@@ -30,7 +44,7 @@ function checkSums(parent: QueueConfig, path: string, label: string, report: Rep
         label: label || undefined,
         message:
           `The capacities of the queues in ${path}${forLabel(label)} add up to ` +
-          `${total}${ofResource(name)}, which is more than ${than}. Lower one of them.`,
+          `${total}${ofResource(name)}, which is more than ${than}. ${advice}`,
       });
     if (sum('percent') > 100 + PERCENT_SLACK) {
       return fail(`${Number(sum('percent').toFixed(3))}%`, '100%');
@@ -66,7 +80,7 @@ export function checkShares(
 ): void {
   const children = parent.children ?? [];
   for (const { name, settings } of children) {
-    for (const label of ['', ...Object.keys(settings.labelBounds)]) {
+    for (const label of ['', ...labelsWithOwnBounds(settings)]) {
       const percentsCompare = scheduler === 'fair' || path === 'root';
       const cause = guaranteeAboveMaximum(boundsFor(settings, label), percentsCompare);
       if (cause === undefined) continue;
@@ -82,6 +96,6 @@ export function checkShares(
   }
   // Fair's minimum shares may promise more than there is.
   if (scheduler === 'fair') return;
-  const labels = children.flatMap(({ settings }) => Object.keys(settings.labelBounds));
+  const labels = children.flatMap(({ settings }) => labelsWithOwnBounds(settings));
   for (const label of new Set(['', ...labels])) checkSums(parent, path, label, report);
 }

@@ -49,7 +49,7 @@ async function startIn(
 ): Promise<{ nodeId: string; node: NodeManager }> {
   const { capacity, logRetentionMs, fileCacheMb = DEFAULT_FILE_CACHE_MB } = settings;
   checkResource(capacity);
-  const rack = normaliseRack(settings.rack);
+  const rack = settings.rack && normaliseRack(settings.rack);
   const joinToken = settings.joinToken ? parseJoinToken(settings.joinToken) : undefined;
   const folders = foldersIn(dir);
   for (const folder of Object.values<string>({ ...folders })) {

@@ -11,6 +11,7 @@ export interface NodeManagerSettings {
   readonly port: number;
   /** Needed until the node has joined. Its addresses win over the stored ones. */
   readonly joinToken?: string | undefined;
+  /** With '', the ResourceManager chooses. */
   readonly rack: string;
   readonly capacity: Resource;
   /** How long a container's logs are kept after it has ended. */
