@@ -11,6 +11,7 @@ FROM ${NODE_IMAGE}
 COPY --from=build /opt/heddle/node_modules /opt/heddle/node_modules
 COPY --from=build /opt/heddle/package.json /opt/heddle/
 COPY --from=build /opt/heddle/proto /opt/heddle/proto
+COPY --from=build /opt/heddle/schema /opt/heddle/schema
 COPY --from=build /opt/heddle/examples /opt/heddle/examples
 COPY --from=build /opt/heddle/dist /opt/heddle/dist
 # A new volume takes its owner and mode from the folder that it covers.

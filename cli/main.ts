@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { addAdminCommand } from './commands/admin';
 import { addAppsCommand } from './commands/apps';
 import { addAttachCommand } from './commands/attach';
+import { addConfigCommand } from './commands/config';
 import { addHealthCommand } from './commands/health';
 import { addKillCommand } from './commands/kill';
 import { addLocalCommand } from './commands/local';
@@ -31,6 +32,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addResourceManagerCommand,
   addNodeManagerCommand,
   addAdminCommand,
+  addConfigCommand,
   addHealthCommand,
 ];
 

@@ -1,8 +1,64 @@
-/** Reads an operator's files, of whatever kind. Each is read once, so a pipe will do. */
+/** Reads an operator's files, and tells their kinds by content. Each is read once, so a pipe will do. */
+import {
+  type HadoopFileKind,
+  hadoopFileKind,
+  LARGEST_FILE_BYTES,
+  type TextFile,
+} from '../../hadoop';
+import { SECTIONS } from '../../lib/config/daemons';
+import { nearest } from '../../lib/config/nearest';
+import { parseYaml, type YamlValue } from '../../lib/config/yaml-file';
+import { HeddleError } from '../../lib/errors';
+import { TOP_KEYS } from '../../lib/queues/yaml/read';
 import { readTextFile } from '../../lib/text-file';
 
-const LARGEST_FILE_BYTES = 4 * 1024 * 1024;
+/** The YAML parser is slower than the others, and a refresh holds up the ResourceManager. */
+const LARGEST_YAML_LENGTH = 2 * 1024 * 1024;
 
-export async function readConfigText(path: string): Promise<{ name: string; text: string }> {
+export type ConfigFile = TextFile &
+  (
+    | { readonly kind: HadoopFileKind }
+    | { readonly kind: 'queue-yaml' | 'daemon-yaml'; readonly yaml: YamlValue }
+  );
+
+export const KIND_NAMES: Readonly<Record<ConfigFile['kind'], string>> = {
+  'queue-yaml': 'queue file',
+  'daemon-yaml': "file of daemons' settings",
+  'capacity-xml': 'capacity-scheduler.xml',
+  'fair-xml': 'fair-scheduler.xml',
+  'yarn-site': 'yarn-site.xml',
+  topology: 'topology table',
+  'host-list': 'host list',
+};
+
+export async function readConfigText(path: string): Promise<TextFile> {
   return { name: path, text: await readTextFile(path, LARGEST_FILE_BYTES) };
+}
+
+type YamlKind = 'queue-yaml' | 'daemon-yaml';
+
+/** A file whose keys are all misspelt is taken for the kind that they resemble. */
+function yamlKind(yaml: YamlValue, expected: YamlKind | undefined): YamlKind {
+  const keys = yaml.entries?.().map(([key]) => key) ?? [];
+  const sections = SECTIONS.map(({ name }) => name);
+  if (keys.some((key) => sections.includes(key))) return 'daemon-yaml';
+  if (keys.some((key) => TOP_KEYS.includes(key))) return 'queue-yaml';
+  const meant = keys[0] && nearest(keys[0], [...TOP_KEYS, ...sections]);
+  return expected ?? (sections.includes(meant ?? '') ? 'daemon-yaml' : 'queue-yaml');
+}
+
+/** `expected` settles the kind of YAML that does not show it. */
+export async function readConfigFile(path: string, expected?: YamlKind): Promise<ConfigFile> {
+  const file = await readConfigText(path);
+  const kind = await hadoopFileKind(file);
+  if (kind) return { ...file, kind };
+  if (file.text.length > LARGEST_YAML_LENGTH) {
+    throw new HeddleError('BAD_FILE', `${path} is larger than the limit of 2 MB for YAML.`);
+  }
+  const yaml = parseYaml(file.text, path);
+  return { ...file, kind: yamlKind(yaml, expected), yaml };
+}
+
+export function wrongKind({ name, kind }: ConfigFile, wanted: string): HeddleError {
+  return new HeddleError('BAD_FILE', `${name} reads as a ${KIND_NAMES[kind]}, but ${wanted}.`);
 }

@@ -3,6 +3,7 @@ import { writeFileDurably } from '../../lib/durable-file';
 import { HeddleError } from '../../lib/errors';
 import { describeSystemError } from '../../lib/text-file';
 import { startResourceManager } from '../../services/resourcemanager';
+import { queuesAndRacks } from './named-files';
 import type { DaemonArguments } from './options';
 import { type DaemonContext, runDaemon } from './run';
 import { resourceManagerSettings, type ResourceManagerValues } from './settings';
@@ -17,14 +18,10 @@ async function writeJoinToken(path: string, joinToken: string): Promise<void> {
 }
 
 async function serve(context: DaemonContext<ResourceManagerValues>): Promise<void> {
-  const { values, logger, supervisor, stopAsked } = context;
-  const { queues } = values;
+  const { values, settingsFile, logger, supervisor, stopAsked } = context;
   const settings = {
     ...resourceManagerSettings(values),
-    loadQueues:
-      queues === undefined
-        ? undefined
-        : async () => (await import('../config/queue-file')).loadQueueFile(queues),
+    ...(await queuesAndRacks(values, settingsFile, (message) => logger.warn({}, message))),
   };
   const manager = await startResourceManager(settings, logger);
   try {

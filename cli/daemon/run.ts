@@ -4,9 +4,10 @@ import { resolveSettings } from '../../lib/config/resolve';
 import type { Section, ValuesOf } from '../../lib/config/section';
 import { messageOf } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
+import type { DaemonFile } from '../config/daemon-file';
 import { type StopSignal, stopSignal } from '../signals';
+import { readSettingsFile } from './named-files';
 import type { DaemonArguments } from './options';
-import { readLayers } from './settings';
 import { Supervisor } from './supervision';
 
 /** Lines that cannot be written, as on a full disk, are dropped beyond this. */
@@ -16,6 +17,7 @@ export type StopCause = StopSignal | 'supervisor';
 
 export interface DaemonContext<Values> {
   readonly values: Values;
+  readonly settingsFile: DaemonFile;
   readonly logger: Logger;
   readonly supervisor: Supervisor | undefined;
   /** It may have resolved already, during the start. */
@@ -46,10 +48,11 @@ export async function runDaemon<Of extends Section>(
   process.on('uncaughtExceptionMonitor', (error) => logger.error({ err: error }, 'Crashed'));
   try {
     const warn = (message: string): void => logger.warn({}, message);
-    const file = (await readLayers(configFile, warn)).get(section.name);
+    const settingsFile = await readSettingsFile(configFile, warn);
+    const file = settingsFile.layers.get(section.name);
     const values = resolveSettings(section, { flags, variables: process.env, file }, warn);
     logger.level = String(values['log-level']);
-    await serve({ values, logger, supervisor, stopAsked: Promise.race(causes) });
+    await serve({ values, settingsFile, logger, supervisor, stopAsked: Promise.race(causes) });
   } catch (error) {
     await supervisor?.report({ kind: 'failed', message: messageOf(error) });
     throw error;

@@ -2,7 +2,7 @@
 import { hostname, userInfo } from 'node:os';
 import { isLoopback, isWildcard } from '../../lib/address';
 import type { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
-import type { Layer, ValuesOf, Warn } from '../../lib/config/section';
+import type { ValuesOf } from '../../lib/config/section';
 import { HeddleError } from '../../lib/errors';
 import { formatSize } from '../../lib/units';
 import { detectCapacity, type NodeManagerSettings } from '../../services/nodemanager/settings';
@@ -10,16 +10,6 @@ import type { ResourceManagerSettings } from '../../services/resourcemanager/set
 
 export type ResourceManagerValues = ValuesOf<typeof RESOURCE_MANAGER>;
 export type NodeManagerValues = ValuesOf<typeof NODE_MANAGER>;
-
-/** The YAML parser is loaded only when there is a file. */
-export async function readLayers(
-  path: string | undefined,
-  warn: Warn,
-): Promise<ReadonlyMap<string, Layer>> {
-  if (path === undefined) return new Map();
-  const { readDaemonFile } = await import('../config/daemon-file');
-  return readDaemonFile(path, warn);
-}
 
 function cannotStart(message: string): HeddleError {
   return new HeddleError('CANNOT_START', message);

@@ -8,8 +8,12 @@ import { resolveSettings } from '../../lib/config/resolve';
 import { type HeddleError, messageOf } from '../../lib/errors';
 import type { Resource } from '../../lib/resources';
 import { detectCapacity } from '../../services/nodemanager/settings';
-import type { ResourceManagerPorts } from '../../services/resourcemanager/settings';
-import { type NodeManagerValues, readLayers, resourceManagerSettings } from '../daemon/settings';
+import type {
+  ResourceManagerPorts,
+  ResourceManagerSettings,
+} from '../../services/resourcemanager/settings';
+import { queuesAndRacks, readSettingsFile } from '../daemon/named-files';
+import { type NodeManagerValues, resourceManagerSettings } from '../daemon/settings';
 import type { Ready } from '../daemon/supervision';
 import { ClusterFolder } from './folder';
 import { LOOPBACK, nodePort, reusablePorts, shareOf } from './plan';
@@ -173,21 +177,28 @@ class RunningCluster implements LocalCluster {
   }
 }
 
+/** The daemons read their files themselves; reading them here too reports a mistake only once. */
+async function readSettings(
+  options: LocalClusterOptions,
+): Promise<{ manager: ResourceManagerSettings; node: NodeManagerValues }> {
+  const warn = (message: string): void => options.say?.(`Warning: ${message}`);
+  const settingsFile = await readSettingsFile(options.configFile, warn);
+  const { layers } = settingsFile;
+  const common = { flags: { listen: LOOPBACK, advertise: LOOPBACK }, variables: process.env };
+  const flags = { ...common.flags, queues: options.queuesFile };
+  const file = layers.get(RESOURCE_MANAGER.name);
+  const values = resolveSettings(RESOURCE_MANAGER, { ...common, flags, file }, warn);
+  const { loadQueues } = await queuesAndRacks(values, settingsFile, warn);
+  for (const warning of (await loadQueues?.())?.warnings ?? []) warn(warning);
+  return {
+    manager: resourceManagerSettings(values),
+    node: resolveSettings(NODE_MANAGER, { ...common, file: layers.get(NODE_MANAGER.name) }, warn),
+  };
+}
+
 /** Resolves once every node has registered. A start that fails leaves no process behind. */
 export async function startLocalCluster(options: LocalClusterOptions): Promise<LocalCluster> {
-  // The daemons read their settings themselves; reading them here too reports a mistake only once.
-  const warn = (message: string): void => options.say?.(`Warning: ${message}`);
-  const layers = await readLayers(options.configFile, warn);
-  const common = { flags: { listen: LOOPBACK, advertise: LOOPBACK }, variables: process.env };
-  const manager = resourceManagerSettings(
-    resolveSettings(RESOURCE_MANAGER, { ...common, file: layers.get(RESOURCE_MANAGER.name) }, warn),
-  );
-  const node = resolveSettings(
-    NODE_MANAGER,
-    { ...common, file: layers.get(NODE_MANAGER.name) },
-    warn,
-  );
-
+  const { manager, node } = await readSettings(options);
   const folder = await ClusterFolder.open(resolve(options.dir));
   const ports =
     options.ports === 'auto' ? await reusablePorts(await folder.rememberedPorts()) : manager.ports;

@@ -114,9 +114,6 @@ function readTree(
 /** A bad file is a BAD_FILE, with a line of text for each mistake. */
 export function readQueueYaml(file: YamlValue, warn: Warn): QueueYaml {
   const top = new Map(file.entries ? entriesOf(file, 'The file') : []);
-  if (!TOP_KEYS.some((key) => top.has(key))) {
-    refuse(file, 'This has no queues. A queue file starts as in "queues: {prod: 60%, dev: 40%}".');
-  }
   const {
     scheduler = 'capacity',
     unnamedLabels = 'ordinary-shares',
@@ -125,6 +122,9 @@ export function readQueueYaml(file: YamlValue, warn: Warn): QueueYaml {
     preemption,
     ...stated
   } = FILE.readEntries(top, warn, TREE_KEYS);
+  if (!TOP_KEYS.some((key) => top.has(key))) {
+    refuse(file, 'This has no queues. A queue file starts as in "queues: {prod: 60%, dev: 40%}".');
+  }
   const reader = new TreeReader(scheduler, warn);
   const defaultsValue = top.get('defaults');
   const defaults = defaultsValue && reader.readSettings(defaultsValue, 'defaults');

@@ -1,0 +1,155 @@
+/** `heddle config check`: reads a file as a daemon would, and says what it means. */
+import { existsSync } from 'node:fs';
+import { readHostList, readTopologyTable } from '../../hadoop';
+import { RESOURCE_MANAGER, SECTIONS } from '../../lib/config/daemons';
+import { resolveSettings } from '../../lib/config/resolve';
+import type { Warn } from '../../lib/config/section';
+import { hasReason, HeddleError } from '../../lib/errors';
+import type { QueueReport } from '../../lib/protocol/queues';
+import type { LoadedQueues } from '../../lib/queues/loader';
+import { outlineQueues } from '../../lib/queues/outline';
+import { formatResource, type Resource } from '../../lib/resources';
+import { resourceManagerSettings } from '../daemon/settings';
+import { oneLine, print, printJson, say } from '../output';
+import { formatColumns, formatTable } from '../table';
+import { formatQueues, queueJson } from '../views/queues';
+import { type DaemonFile, loadDaemonFile, readDaemonFile } from './daemon-file';
+import { type ConfigFile, KIND_NAMES, readConfigFile } from './files';
+import { loadQueueFile, loadQueues } from './queue-file';
+import { rackResolver } from './racks';
+
+export interface CheckFlags {
+  readonly clusterSize: Resource;
+  readonly label?: string;
+  readonly config?: string;
+  readonly json?: boolean;
+}
+
+interface Findings {
+  readonly queues?: readonly QueueReport[];
+  /** Further fields of the JSON. */
+  readonly facts: object;
+  readonly paragraphs: readonly string[];
+}
+
+function describeQueues(loaded: LoadedQueues, flags: CheckFlags, warn: Warn): Findings {
+  const { scheduler, placement } = loaded.config;
+  for (const warning of loaded.warnings) warn(warning);
+  const queues = outlineQueues(loaded.config, flags.clusterSize, flags.label);
+  const nodes = flags.label ? ` with the label ${flags.label}` : '';
+  const hasDefault = queues.some(({ path, leaf }) => leaf && path.endsWith('.default'));
+  const needsNames = placement.every(
+    ({ queue, create }) =>
+      queue === undefined ||
+      queue === '%specified' ||
+      (/^(root\.)?default$/.test(queue) && !create && !hasDefault),
+  );
+  return {
+    queues,
+    facts: { scheduler },
+    paragraphs: [
+      `The ${scheduler} scheduler would divide ${formatResource(flags.clusterSize)}${nodes} like this:`,
+      formatQueues(queues),
+      ...(needsNames ? ['There is no default queue, so every job must name its queue.'] : []),
+    ],
+  };
+}
+
+/** The files that it names are checked too, where this machine has them. */
+async function checkNamedFiles(
+  { layers, site }: DaemonFile,
+  name: string,
+  warn: Warn,
+): Promise<LoadedQueues | undefined> {
+  const file = layers.get(RESOURCE_MANAGER.name);
+  // Whether to listen beyond loopback is a matter for the command line.
+  const sources = { flags: { insecure: true }, variables: {}, file };
+  const values = resolveSettings(RESOURCE_MANAGER, sources, warn);
+  const present = (key: 'queues' | 'topology-table' | 'topology-script'): string | undefined => {
+    const path = values[key];
+    if (path === undefined || existsSync(path)) return path;
+    warn(`${file?.get(key)?.where ?? name}: There is no ${path} here, so it was not checked.`);
+    return undefined;
+  };
+  try {
+    resourceManagerSettings(values);
+  } catch (error) {
+    if (!hasReason(error, 'CANNOT_START')) throw error;
+    throw new HeddleError('BAD_FILE', `${name}: ${error.message}`);
+  }
+  await rackResolver(present('topology-table'), present('topology-script'), warn);
+  const queues = present('queues');
+  return queues === undefined ? undefined : loadQueueFile(queues, site);
+}
+
+async function checkDaemonFile(file: ConfigFile, flags: CheckFlags, warn: Warn): Promise<Findings> {
+  const daemonFile = await readDaemonFile(file, warn);
+  const rows: string[][] = [];
+  const settings = SECTIONS.map((section) => {
+    const layer = daemonFile.layers.get(section.name);
+    const values = resolveSettings(section, { variables: {}, file: layer }, warn);
+    const stated = [...(layer ?? [])].map(([key, { text }]) => {
+      const isSecret = key === 'join';
+      rows.push([section.name, key, isSecret ? '(hidden)' : text]);
+      return [key, isSecret ? '(hidden)' : values[key]] as const;
+    });
+    return [section.name, Object.fromEntries(stated)] as const;
+  });
+  const loaded = await checkNamedFiles(daemonFile, file.name, warn);
+  const queues = loaded && describeQueues(loaded, flags, warn);
+  return {
+    ...queues,
+    facts: {
+      scheduler: daemonFile.site?.scheduler,
+      ...queues?.facts,
+      settings: Object.fromEntries(settings),
+    },
+    paragraphs: [formatColumns(rows), ...(queues?.paragraphs ?? [])],
+  };
+}
+
+async function examine(file: ConfigFile, flags: CheckFlags, warn: Warn): Promise<Findings> {
+  switch (file.kind) {
+    case 'daemon-yaml':
+    case 'yarn-site':
+      return checkDaemonFile(file, flags, warn);
+    case 'topology': {
+      const { racks, warnings } = readTopologyTable(file);
+      for (const warning of warnings) warn(warning);
+      const paragraphs = [formatTable(['HOST', 'RACK'], [...racks])];
+      return { facts: { racks: Object.fromEntries(racks) }, paragraphs };
+    }
+    case 'host-list': {
+      const { hosts, warnings } = await readHostList(file);
+      for (const warning of warnings) warn(warning);
+      const rows = hosts.map(({ name, timeoutSeconds: seconds }) => [
+        name,
+        seconds === undefined ? '' : seconds < 0 ? 'never' : `${seconds}s`,
+      ]);
+      return { facts: { hosts }, paragraphs: [formatTable(['HOST', 'TIMEOUT'], rows)] };
+    }
+    default: {
+      const beside =
+        flags.config === undefined ? undefined : await loadDaemonFile(flags.config, warn);
+      return describeQueues(await loadQueues(file, beside?.site), flags, warn);
+    }
+  }
+}
+
+export async function checkFile(path: string, flags: CheckFlags): Promise<void> {
+  const file = await readConfigFile(path);
+  const warnings: string[] = [];
+  const {
+    queues = [],
+    facts,
+    paragraphs,
+  } = await examine(file, flags, (message) => {
+    warnings.push(message);
+  });
+  if (flags.json) {
+    return printJson({ kind: file.kind, ...facts, queues: queues.map(queueJson), warnings });
+  }
+  for (const warning of warnings) say(`Warning: ${warning}`);
+  const verdict = `${oneLine(path)} is a valid ${KIND_NAMES[file.kind]}.`;
+  await print([verdict, ...paragraphs.filter(Boolean)].join('\n\n'));
+}
