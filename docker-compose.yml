@@ -2,10 +2,9 @@
 name: heddle
 
 x-daemon: &daemon
-  build:
-    context: .
-    args:
-      NODE_IMAGE: ${NODE_IMAGE:-node:22-slim}
+  # Built once, with the ResourceManager. No registry has it.
+  image: heddle:local
+  pull_policy: never
   # Containers outlive the process that started them, so something must reap them.
   init: true
   restart: unless-stopped
@@ -38,6 +37,10 @@ x-node: &node
 services:
   resourcemanager:
     <<: *daemon
+    build:
+      context: .
+      args:
+        NODE_IMAGE: ${NODE_IMAGE:-node:22-slim}
     hostname: resourcemanager
     command: [resourcemanager]
     environment:

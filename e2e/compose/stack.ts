@@ -13,7 +13,7 @@ import { HeddleClient } from '../../client';
 import { scratchFolder, waitFor } from '../support';
 
 const CHECKOUT = join(__dirname, '../..');
-/** Always the same, so that runs share their images instead of piling them up. */
+/** Always the same, so that a run can clear away what an interrupted one left. */
 const PROJECT = 'heddle-test';
 
 export const NODES = ['node-1', 'node-2', 'node-3'];
@@ -47,7 +47,7 @@ export class Stack {
       HEDDLE_NM_MEMORY: '',
       HEDDLE_NM_VCORES: '',
     };
-    // This clears away a run that was interrupted, and is what fails when there is no engine.
+    // With no engine, this is what fails.
     await this.compose('down', '--volumes');
     const environment = await new DockerComposeEnvironment(CHECKOUT, 'docker-compose.yml')
       .withProjectName(PROJECT)
