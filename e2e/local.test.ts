@@ -134,6 +134,7 @@ test('a port in use is named, and nothing is left running', async () => {
   server.close();
   expect(status).toBe(1);
   expect(stderr).toContain(`127.0.0.1:${port}: the port is in use`);
+  expect(stderr).toContain('--ports auto');
   expect(stderr.match(/The nearest is memory/g)).toHaveLength(1);
   expect(JSON.parse(readFileSync(join(dir, 'processes.json'), 'utf8'))).toEqual([]);
 });

@@ -5,14 +5,14 @@ import type { Stream } from 'node:stream';
 import { cancelled } from '../../lib/async';
 import { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
 import { resolveSettings } from '../../lib/config/resolve';
-import { type HeddleError, messageOf } from '../../lib/errors';
+import { hasReason, HeddleError, messageOf } from '../../lib/errors';
 import type { Resource } from '../../lib/resources';
 import { detectCapacity } from '../../services/nodemanager/settings';
 import type { ResourceManagerPorts } from '../../services/resourcemanager/settings';
 import { type NodeManagerValues, readLayers, resourceManagerSettings } from '../daemon/settings';
 import type { Ready } from '../daemon/supervision';
 import { ClusterFolder } from './folder';
-import { LOOPBACK, nodePort, reusablePorts, shareOf } from './plan';
+import { isAnyTaken, LOOPBACK, nodePort, reusablePorts, shareOf } from './plan';
 import { SupervisedDaemon } from './supervised-daemon';
 
 export interface LocalClusterOptions {
@@ -192,6 +192,8 @@ export async function startLocalCluster(options: LocalClusterOptions): Promise<L
     return cluster;
   } catch (error) {
     await cluster.stop();
-    throw error;
+    if (options.ports === 'auto' || !hasReason(error, 'CANNOT_START')) throw error;
+    if (!(await isAnyTaken([...Object.values<number>({ ...ports }), node.port]))) throw error;
+    throw new HeddleError('CANNOT_START', `${error.message}\n--ports auto takes free ones.`);
   }
 }

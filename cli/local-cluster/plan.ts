@@ -37,6 +37,11 @@ async function ifFree(port: unknown): Promise<number> {
   return port;
 }
 
+export async function isAnyTaken(ports: readonly number[]): Promise<boolean> {
+  for (const port of ports) if ((await ifFree(port)) !== port) return true;
+  return false;
+}
+
 /** Each remembered port that is still free, and 0 for the others. */
 export async function reusablePorts(
   remembered: Partial<Record<keyof ResourceManagerPorts, unknown>>,

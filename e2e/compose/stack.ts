@@ -36,7 +36,8 @@ export class Stack {
     { environment: StartedDockerComposeEnvironment; client: HeddleClient } | undefined;
 
   get client(): HeddleClient {
-    return this.started!.client;
+    if (!this.started) throw new Error('The Compose cluster did not start.');
+    return this.started.client;
   }
 
   async up(): Promise<void> {
@@ -100,9 +101,10 @@ export class Stack {
 
   /** Waits until every node runs and has nothing in use, no process and no work folder. */
   async expectIdle(): Promise<void> {
+    const { client } = this;
     const leftovers = `${PIDS_WITH}; ls -A /data/work`;
     await waitFor(async () => {
-      const nodes = await this.client.listNodes();
+      const nodes = await client.listNodes();
       const idle = { state: 'RUNNING', used: { memoryMb: 0, vcores: 0 } };
       expect(nodes).toMatchObject(NODES.map(() => idle));
       for (const node of NODES) {

@@ -165,6 +165,7 @@ export class TestCluster {
 
   /** Waits until nothing is in use, no container's process is left and the work folders are gone. */
   async expectIdle(): Promise<void> {
+    if (this.local.ended) throw new Error(`The cluster has ended:\n${this.local.stderr}`);
     await waitFor(async () => {
       const nodes = await this.nodes();
       expect({
