@@ -1,8 +1,9 @@
 # A ResourceManager and three NodeManagers on two racks. docs/clusters.md shows how to use it.
 name: heddle
 
-x-daemon: &daemon # Built once, with the ResourceManager. No registry has it.
+x-daemon: &daemon
   image: heddle:local
+  # It is built once, with the ResourceManager, and no registry has it.
   pull_policy: never
   # Containers outlive the process that started them, so something must reap them.
   init: true
