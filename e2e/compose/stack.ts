@@ -13,7 +13,7 @@ import { HeddleClient } from '../../client';
 import { scratchFolder, waitFor } from '../support';
 
 const CHECKOUT = join(__dirname, '../..');
-/** Always the same, so that runs share their images instead of piling them up. */
+/** Always the same, so that a run can clear away what an interrupted one left. */
 const PROJECT = 'heddle-test';
 
 export const NODES = ['node-1', 'node-2', 'node-3'];
@@ -36,7 +36,8 @@ export class Stack {
     { environment: StartedDockerComposeEnvironment; client: HeddleClient } | undefined;
 
   get client(): HeddleClient {
-    return this.started!.client;
+    if (!this.started) throw new Error('The Compose cluster did not start.');
+    return this.started.client;
   }
 
   async up(): Promise<void> {
@@ -47,7 +48,7 @@ export class Stack {
       HEDDLE_NM_MEMORY: '',
       HEDDLE_NM_VCORES: '',
     };
-    // This clears away a run that was interrupted, and is what fails when there is no engine.
+    // With no engine, this is what fails.
     await this.compose('down', '--volumes');
     const environment = await new DockerComposeEnvironment(CHECKOUT, 'docker-compose.yml')
       .withProjectName(PROJECT)
@@ -100,9 +101,10 @@ export class Stack {
 
   /** Waits until every node runs and has nothing in use, no process and no work folder. */
   async expectIdle(): Promise<void> {
+    const { client } = this;
     const leftovers = `${PIDS_WITH}; ls -A /data/work`;
     await waitFor(async () => {
-      const nodes = await this.client.listNodes();
+      const nodes = await client.listNodes();
       const idle = { state: 'RUNNING', used: { memoryMb: 0, vcores: 0 } };
       expect(nodes).toMatchObject(NODES.map(() => idle));
       for (const node of NODES) {
