@@ -77,7 +77,8 @@ function resolveAliases(document: Document, fail: Fail): Map<Alias, Node> {
 /** Every failure, now or in a value's functions, is a BAD_FILE with the file, line and cause. */
 export function parseYaml(text: string, name: string): YamlValue {
   const lineCounter = new LineCounter();
-  const document = parseDocument(withPlainSpacing(text), {
+  const plain = withPlainSpacing(text);
+  const document = parseDocument(plain, {
     lineCounter,
     schema: 'failsafe',
     prettyErrors: false,
@@ -90,7 +91,10 @@ export function parseYaml(text: string, name: string): YamlValue {
   };
   const [error] = document.errors;
   if (error) {
-    const cause = CAUSES[error.code] ?? error.message;
+    const isFence = plain.startsWith('```', error.pos[0]);
+    const cause = isFence
+      ? 'Remove the lines of ```, which are Markdown'
+      : (CAUSES[error.code] ?? error.message);
     throw new HeddleError('BAD_FILE', `${lineAt(error.pos[0])}: ${cause}.`);
   }
   const targets = resolveAliases(document, fail);

@@ -106,7 +106,7 @@ test.each([
   ['scheduler: fair\ndefaults:\n  user-limit-factor: 2', /line 3: user-limit-factor has no effect/],
   ['scheduler: fair\npreemption:\n  per-round: 10%', /line 3: per-round has no effect/],
   ['queues:\n  a: {maximum: {cpu: 2}}', /line 2: "cpu" is read as .* Did you mean vcores\?/],
-  ['queues:\n  a: {template: }', /line 2: The template of root.a has no effect/],
+  ['queues:\n  a: {template: }', /line 2: Templates have no effect/],
   ['root: {submit: everyone}\nqueues:\n  a: {submit: [ann]}', /line 3: submit keeps nobody out/],
   ['root:\n  maximum: 50%', /line 2: maximum has no effect on the root/],
   ['queues:\n  a: {max-applications: 1, queues: [b]}', /line 2: max-applications has no effect/],
@@ -119,6 +119,7 @@ test.each([
 
 test.each([
   ['', 'line 1: This has no queues'],
+  ['```yaml\nqueues: [a]\n```', 'line 1: Remove the lines of ```'],
   ['queues: {}', 'line 1: No queue can take applications'],
   ['scheduler: fast', 'line 1: scheduler: "fast" is not one of capacity, fair, fifo'],
   [

@@ -62,15 +62,17 @@ function locate(problem: QueueProblem, { top, root, defaults }: Places): string 
 
 /** Mistakes that leave the queues valid, and that only show in how they were written. */
 function warnOfIdleParts(queue: Written, path: string, creates: boolean, warn: Warn): void {
+  let isTemplateNews = !creates;
   const walk = (each: Written, at: string, openAt: string | undefined): void => {
     const isOpen = each.stated.submit?.users.includes('*');
     if (isOpen === false && openAt !== undefined) {
       const { where } = each.values.get('submit') ?? each;
       warn(`${where}: submit keeps nobody out of ${at}, since ${openAt} lets everyone submit.`);
     }
-    if (each.template && !creates) {
+    if (each.template && isTemplateNews) {
+      isTemplateNews = false;
       const cause = 'since no placement rule has "create: true"';
-      warn(`${each.template.where}: The template of ${at} has no effect, ${cause}.`);
+      warn(`${each.template.where}: Templates have no effect, ${cause}.`);
     }
     for (const [name, child] of each.children ?? []) {
       walk(child, `${at}.${name}`, openAt ?? (isOpen ? at : undefined));
