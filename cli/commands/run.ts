@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import { addJobFlags, type JobFlags, rangeValue } from '../jobs/flags';
-import { clusterFileOf, clusterOption, examples } from '../options';
+import { clusterFileOf, clusterOption, examples, wholeValue } from '../options';
 
 export function addRunCommand(program: Command): void {
   const run = program
     .command('run')
-    .description('run a command once, or once for each index or line')
+    .description('run a command once, once for each index or line, or as a gang')
     .usage('[options] [--] <program> [arguments...]')
     .argument('<program>', 'what to run; no shell reads it or its arguments')
     .argument('[arguments...]', "in a job of tasks, {} stands for the task's input")
@@ -15,7 +15,13 @@ export function addRunCommand(program: Command): void {
         .argParser(rangeValue)
         .conflicts('eachLine'),
     )
-    .option('--each-line <file>', 'a task for each line, in $HEDDLE_TASK_INPUT; - is stdin');
+    .option('--each-line <file>', 'a task for each line, in $HEDDLE_TASK_INPUT; - is stdin')
+    .addOption(
+      new Option('--replicas <n>', 'a gang that starts and fails together, each with its $RANK')
+        .argParser(wholeValue(1))
+        .conflicts(['array', 'eachLine', 'executors']),
+    )
+    .option('--one-per-node', 'put no two members of the gang on one node');
   addJobFlags(run)
     .addOption(clusterOption())
     .addHelpText(
@@ -24,6 +30,7 @@ export function addRunCommand(program: Command): void {
         'heddle run --memory 4g --vcores 2 --cwd /shared/project -- make -j2',
         'heddle run --array 1-1000 --file simulate.py -- python3 simulate.py --seed {}',
         'heddle run --local --each-line files.txt --cwd . -- sha256sum {}',
+        'heddle run --replicas 4 --one-per-node --file train.py -- python3 -u train.py',
       ),
     )
     .action(async (name: string, rest: string[], flags: JobFlags, command: Command) => {

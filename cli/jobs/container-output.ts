@@ -1,10 +1,11 @@
-/** Copies containers' stdout and stderr to this process's own, byte for byte. */
+/** Copies containers' stdout and stderr to this process's own. */
 import type { ApplicationReport, AttemptReport, HeddleClient } from '../../client';
-import { sleep } from '../../lib/async';
+import { SerialQueues, sleep } from '../../lib/async';
 import { hasReason } from '../../lib/errors';
 import { applicationOfContainer } from '../../lib/ids';
 import { say, write } from '../output';
 import { formatExitStatus } from '../views/states';
+import { LineBuffer } from './line-buffer';
 
 const STREAMS = ['stdout', 'stderr'] as const;
 type StreamName = (typeof STREAMS)[number];
@@ -12,6 +13,9 @@ type StreamName = (typeof STREAMS)[number];
 const RETRY_PAUSE_MS = 500;
 /** A NodeManager that is only restarting is back within these. */
 const TRIES_AFTER_END = 6;
+
+/** `whole lines` ends a last line that was left open, so that another's output cannot join it. */
+export type OutputForm = 'whole lines' | 'exactly';
 
 export interface ContainerPlace {
   readonly id: string;
@@ -26,32 +30,30 @@ interface Gap {
 }
 
 export class ContainerOutput {
-  /** Whether the last container printed was printed whole. */
+  /** Whether the last container, or group of them, was printed whole. */
   lastWasWhole = true;
   /** Whether every one was. */
   allWereWhole = true;
+  private readonly writes = new SerialQueues();
   private readonly printedAttempts = new Set<string>();
-  private awaitedContainerId = '';
+  /** The containers whose nodes have been said not to answer. */
+  private readonly awaited = new WeakSet<ContainerPlace>();
 
   constructor(
     private readonly client: HeddleClient,
     private readonly follow: boolean,
   ) {}
 
-  /** Says exactly what is missing, if anything is. */
+  /** Byte for byte. It says exactly what is missing, if anything is. */
   async print(container: ContainerPlace): Promise<void> {
-    const copies: Promise<Gap | undefined>[] = [];
-    for (const name of STREAMS) {
-      copies.push(this.copy(container, name));
-      if (!this.follow) await copies.at(-1);
-    }
-    const gaps = (await Promise.all(copies)).filter((gap) => gap !== undefined);
-    this.lastWasWhole = gaps.length === 0;
-    this.allWereWhole &&= this.lastWasWhole;
-    if (!gaps[0]) return;
-    const parts = gaps.map(({ name, offset }) => (offset ? `${name} after byte ${offset}` : name));
-    const where = container.nodeId ? `${container.id} on ${container.nodeId}` : container.id;
-    say(`Missing: the ${parts.join(' and ')} of ${where}. ${gaps[0].cause}`);
+    this.lastWasWhole = true;
+    await this.printOne(container, 'exactly');
+  }
+
+  /** In whole lines: as they come when following, and else one container after another. */
+  async printGroup(containers: readonly ContainerPlace[]): Promise<void> {
+    this.lastWasWhole = true;
+    await this.forEach(containers, (container) => this.printOne(container, 'whole lines'));
   }
 
   /** Prints the first container of each attempt that has started since the last call. */
@@ -65,14 +67,50 @@ export class ContainerOutput {
     }
   }
 
-  private async copy(container: ContainerPlace, name: StreamName): Promise<Gap | undefined> {
+  private async forEach<Item, Result>(
+    items: readonly Item[],
+    work: (item: Item) => Promise<Result>,
+  ): Promise<Result[]> {
+    const results: Promise<Result>[] = [];
+    for (const item of items) {
+      results.push(work(item));
+      if (!this.follow) await results.at(-1);
+    }
+    return Promise.all(results);
+  }
+
+  private async printOne(container: ContainerPlace, form: OutputForm): Promise<void> {
+    const ends = await this.forEach(STREAMS, async (name) => {
+      const lines = form === 'whole lines' ? new LineBuffer() : undefined;
+      const put = async (bytes: Uint8Array): Promise<void> => {
+        if (bytes.length === 0) return;
+        // Under `2>&1`, a line that a full pipe took only half of must end before the next begins.
+        await this.writes.run(lines ? 'both' : name, () => write(process[name], bytes));
+      };
+      const gap = await this.copy(container, name, (bytes) => put(lines?.add(bytes) ?? bytes));
+      if (lines) await put(lines.end());
+      return gap;
+    });
+    const gaps = ends.filter((gap) => gap !== undefined);
+    if (!gaps[0]) return;
+    this.lastWasWhole = this.allWereWhole = false;
+    const parts = gaps.map(({ name, offset }) => (offset ? `${name} after byte ${offset}` : name));
+    const where = container.nodeId ? `${container.id} on ${container.nodeId}` : container.id;
+    say(`Missing: the ${parts.join(' and ')} of ${where}. ${gaps[0].cause}`);
+  }
+
+  private async copy(
+    container: ContainerPlace,
+    name: StreamName,
+    put: (bytes: Uint8Array) => Promise<void>,
+  ): Promise<Gap | undefined> {
     const { client, follow } = this;
     let offset = 0;
     let triesAfterEnd = 0;
     for (;;) {
       try {
         for await (const bytes of client.readLog(container.id, name, { offset, follow })) {
-          await write(process[name], bytes);
+          await put(bytes);
           offset += bytes.length;
         }
         return undefined;
@@ -92,9 +130,10 @@ export class ContainerOutput {
     return containers.some((container) => container.id === id && container.state !== 'COMPLETE');
   }
 
-  private sayWaiting({ id, nodeId }: ContainerPlace): void {
-    if (this.awaitedContainerId !== id) say(`Waiting for node ${nodeId}, which is not answering.`);
-    this.awaitedContainerId = id;
+  private sayWaiting(container: ContainerPlace): void {
+    if (this.awaited.has(container)) return;
+    this.awaited.add(container);
+    say(`Waiting for node ${container.nodeId}, which is not answering.`);
   }
 }
 

@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { resolve } from 'node:path';
 import { LIMITS } from '../../lib/limits';
+import { checkLabel } from '../../lib/protocol/nodes';
 import { checkResource, NO_RESOURCE, type Resource } from '../../lib/resources';
 import type { IndexRange } from '../../services/appmaster/job';
 import { durationValue, repeated, sizeValue, valueParser, wholeValue } from '../options';
@@ -9,9 +10,12 @@ import { durationValue, repeated, sizeValue, valueParser, wholeValue } from '../
 export interface JobFlags {
   readonly array?: IndexRange;
   readonly eachLine?: string;
+  readonly replicas?: number;
+  readonly onePerNode?: boolean;
   readonly name?: string;
   readonly queue?: string;
   readonly priority?: number;
+  readonly label?: string;
   readonly memory: number;
   readonly vcores: number;
   readonly resource?: readonly (readonly [string, number])[];
@@ -62,6 +66,11 @@ export function resourceValue(text: string): [string, number] {
   return [name, Number(amount)];
 }
 
+function labelValue(text: string): string {
+  valueParser(checkLabel)(text);
+  return text;
+}
+
 function timeoutValue(text: string): number {
   const milliseconds = durationValue(text);
   if (milliseconds === 0) throw new InvalidArgumentError('Leave it out to have no timeout.');
@@ -80,7 +89,8 @@ export function addJobFlags(command: Command): Command {
   return command
     .option('--name <name>', "the name in listings (default: the program's)")
     .option('--queue <queue>', 'the queue to run in')
-    .option('--priority <n>', 'larger goes first (default: 0)', wholeValue(-(2 ** 31)))
+    .option('--priority <n>', "larger goes first (default: the queue's)", wholeValue(-(2 ** 31)))
+    .option('--label <label>', "use the nodes with this label (default: the queue's)", labelValue)
     .addOption(
       new Option('--memory <size>', 'memory for each task')
         .argParser(sizeValue)

@@ -2,10 +2,11 @@
 import { fstatSync } from 'node:fs';
 import type { ApplicationReport, HeddleClient } from '../../client';
 import { hasReason, HeddleError } from '../../lib/errors';
-import { readJob } from '../../services/appmaster/job';
+import { type GangEnd, readJob } from '../../services/appmaster/job';
 import { EXIT } from '../failure';
 import { clearProgress, isTerminal, say, showProgress } from '../output';
 import { ContainerOutput } from './container-output';
+import { isGang, printGang } from './gang-output';
 import { isJob, printTaskOutput } from './task-output';
 import { exitStatusFor, speaksForItself, summarise, Tally } from './verdict';
 import { explainWaiting } from './waiting';
@@ -25,6 +26,7 @@ export interface Outcome {
   readonly status: number;
   readonly report: ApplicationReport;
   readonly tally: Tally;
+  readonly gangEnd: GangEnd | undefined;
 }
 
 export function howToReturn(id: string): string {
@@ -56,7 +58,7 @@ async function followTasks(
   try {
     for await (const entry of readJob(client, id, { follow: true })) {
       if (entry.kind === 'stage') tally.total += entry.taskCount;
-      else {
+      else if (entry.kind === 'task') {
         if (output) await printTaskOutput(client, id, entry, 'whole lines');
         tally.add(entry);
       }
@@ -74,27 +76,32 @@ async function followToEnd(
 ): Promise<Outcome> {
   const tally = new Tally();
   const containers = new ContainerOutput(client, true);
+  const isBuiltIn = isJob(first) || isGang(first);
   // It ends with the client, and any failure of its own is one that the watch meets too.
-  explainWaiting(client, first.id, isJob(first)).then(
+  explainWaiting(client, first.id, isBuiltIn).then(
     (why) => {
       if (why) say(why);
     },
     () => undefined,
   );
   if (isJob(first)) await followTasks(client, first.id, tally, output);
+  const gang = isGang(first)
+    ? await printGang(client, first.id, { follow: true, output: output ? containers : undefined })
+    : undefined;
   let report = first;
   for await (report of client.watch(first.id)) {
-    if (output && !isJob(first)) await containers.printNewAttempts(report);
+    if (output && !isBuiltIn) await containers.printNewAttempts(report);
   }
   if (!speaksForItself(report)) say(summarise(report, tally));
-  const [failure] = tally.failures;
-  if (failure && !throwaway) {
-    say(`See a task's output with \`heddle logs ${report.id} --task ${failure.index}\`.`);
+  const failed = gang?.lastStarted ? gang.end?.rank : tally.failures[0]?.index;
+  if (failed !== undefined && !throwaway) {
+    const whose = gang ? 'its' : "a task's";
+    say(`See ${whose} output with \`heddle logs ${report.id} --task ${failed}\`.`);
   }
   const status = exitStatusFor(report);
   // A script must not take output that was cut short for a success.
   const cutShort = status === EXIT.success && !containers.lastWasWhole;
-  return { status: cutShort ? EXIT.cluster : status, report, tally };
+  return { status: cutShort ? EXIT.cluster : status, report, tally, gangEnd: gang?.end };
 }
 
 export async function follow(

@@ -7,6 +7,7 @@ import { readJob } from '../../services/appmaster/job';
 import { EXIT, UsageError } from '../failure';
 import { say } from '../output';
 import { ContainerOutput } from './container-output';
+import { isGang, printGang } from './gang-output';
 import { isJob, printTaskOutput } from './task-output';
 
 export interface LogChoice {
@@ -24,7 +25,8 @@ async function printOneTask(
   follow: boolean,
 ): Promise<void> {
   const { id } = report;
-  if (!isJob(report)) throw new UsageError(`${id} is not a job of tasks: leave out --task.`);
+  if (!isJob(report))
+    throw new UsageError(`${id} is not a job of tasks or a gang: leave out --task.`);
   for await (const entry of readJob(client, id, { follow })) {
     if (entry.kind === 'task' && entry.index === index) {
       return printTaskOutput(client, id, entry, 'exactly');
@@ -46,6 +48,16 @@ async function printTasks(client: HeddleClient, id: string, follow: boolean): Pr
     count++;
   }
   if (count === 0) say("No task has finished. --am shows the ApplicationMaster's own log.");
+}
+
+async function printMembers(
+  client: HeddleClient,
+  id: string,
+  output: ContainerOutput,
+  { follow = false, task }: LogChoice,
+): Promise<void> {
+  const { starts } = await printGang(client, id, { follow, output, rank: task });
+  if (starts === 0) say("The gang has not started. --am shows the ApplicationMaster's own log.");
 }
 
 async function printAttempts(
@@ -102,7 +114,9 @@ export async function printLogs(
   const follow = choice.follow ?? false;
   const report = await client.getReport(id);
   const output = new ContainerOutput(client, follow);
-  if (choice.task !== undefined) await printOneTask(client, report, choice.task, follow);
+  const wantsMembers = isGang(report) && !(choice.container ?? choice.all ?? choice.am);
+  if (wantsMembers) await printMembers(client, id, output, choice);
+  else if (choice.task !== undefined) await printOneTask(client, report, choice.task, follow);
   else if (choice.container) await printOneContainer(client, id, choice.container, output);
   else if (choice.all) await printEveryContainer(client, id, output);
   else if (isJob(report) && !choice.am) await printTasks(client, id, follow);

@@ -23,9 +23,10 @@ interface Run {
   readonly interruption: Interruption;
 }
 
-function adviceFor({ job, files, tasks }: RunPlan, { report, tally }: Outcome): string | undefined {
+function adviceFor({ job, files, tasks }: RunPlan, outcome: Outcome): string | undefined {
+  const { report, tally, gangEnd } = outcome;
   const [failure] = tally.failures;
-  const exitStatus = tasks ? failure?.exitStatus : report.attempts.at(-1)?.exitStatus;
+  const exitStatus = tasks ? (failure ?? gangEnd)?.exitStatus : report.attempts.at(-1)?.exitStatus;
   if (!exitStatus || report.state === 'KILLED' || job.workingDirectory) return undefined;
   const sent = files.map(({ name }) => name);
   return scratchHint({ command: job.command, input: failure?.input, exitStatus, sent });

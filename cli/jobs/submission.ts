@@ -66,6 +66,13 @@ function checkPlan(plan: RunPlan): void {
   checkResource(job.resource);
 }
 
+async function tasksOf(flags: JobFlags): Promise<RunPlan['tasks']> {
+  const { replicas, onePerNode, eachLine, array } = flags;
+  if (replicas !== undefined) return { kind: 'replicas', count: replicas, onePerNode };
+  if (onePerNode) throw new UsageError('--one-per-node is for a gang: add --replicas.');
+  return eachLine === undefined ? array : { kind: 'lines', lines: await readInputLines(eachLine) };
+}
+
 export async function planRun(command: readonly string[], flags: JobFlags): Promise<RunPlan> {
   const files = (flags.file ?? []).map((text) => fileToSend(text, existsSync));
   for (const { path } of files) {
@@ -78,6 +85,7 @@ export async function planRun(command: readonly string[], flags: JobFlags): Prom
       name: flags.name,
       queue: flags.queue,
       priority: flags.priority,
+      label: flags.label,
       lifetimeMs: flags.timeout,
       command,
       resource: resourceOf(flags),
@@ -88,10 +96,7 @@ export async function planRun(command: readonly string[], flags: JobFlags): Prom
       taskTimeoutMs: flags.taskTimeout,
       killGraceMs: flags.grace,
     },
-    tasks:
-      flags.eachLine === undefined
-        ? flags.array
-        : { kind: 'lines', lines: await readInputLines(flags.eachLine) },
+    tasks: await tasksOf(flags),
     files,
   };
   try {
@@ -121,6 +126,7 @@ export async function submitRun(
     name: job.name,
     queue: job.queue,
     priority: job.priority,
+    label: job.label,
     lifetimeMs: job.lifetimeMs,
     resource: job.resource,
     maxAppAttempts: (job.retries ?? 0) + 1,

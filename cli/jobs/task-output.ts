@@ -6,6 +6,7 @@ import {
   type TaskResult,
 } from '../../services/appmaster/job';
 import { write } from '../output';
+import type { OutputForm } from './container-output';
 
 const NEWLINE = 0x0a;
 
@@ -14,12 +15,11 @@ export function isJob(report: ApplicationReport): boolean {
   return report.applicationType === JOB_APPLICATION_TYPE;
 }
 
-/** `whole lines` ends a last line that the task left open, so that the next task's cannot join it. */
 export async function printTaskOutput(
   client: HeddleClient,
   applicationId: string,
   result: TaskResult,
-  form: 'whole lines' | 'exactly',
+  form: OutputForm,
 ): Promise<void> {
   for (const name of ['stdout', 'stderr'] as const) {
     let lineIsOpen = false;

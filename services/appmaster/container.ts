@@ -1,8 +1,8 @@
 /** What the driver and the executors take from the container that they run in. */
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { HeddleError } from '../../lib/errors';
-import { type JobPlan, PLAN_FILE } from './job/plan';
+import { type DriverPass, type JobPlan, PLAN_FILE } from './job/plan';
 
 export function requireVariable(name: string): string {
   const value = process.env[name];
@@ -19,6 +19,14 @@ export function readWorkFile(name: string): Buffer {
 
 export function readPlan(): JobPlan {
   return JSON.parse(readWorkFile(PLAN_FILE).toString()) as JobPlan;
+}
+
+/** Tasks run as the same user, so the file is removed before any of them starts. */
+export function takeCredentials(): DriverPass {
+  const path = requireVariable('HEDDLE_CREDENTIALS_FILE');
+  const credentials = JSON.parse(readFileSync(path, 'utf8')) as DriverPass;
+  rmSync(path);
+  return credentials;
 }
 
 /** People read this through `heddle logs`, so it is plain text. */

@@ -1,10 +1,11 @@
-/** The built-in ApplicationMaster: `appmaster.js driver PLAN_URL`, or `appmaster.js executor`. */
+/** The built-in ApplicationMaster: `appmaster.js driver PLAN_URL`, `executor`, or `gate PROGRAM`. */
 import { HeddleError } from '../../lib/errors';
 import { log } from './container';
 
-async function run([role, planUrl]: readonly string[]): Promise<number> {
+async function run([role, argument]: readonly string[]): Promise<number> {
   if (role === 'executor') return (await import('./executor/executor')).runExecutor();
-  if (role === 'driver' && planUrl) return (await import('./driver/start')).runDriver(planUrl);
+  if (role === 'driver' && argument) return (await import('./driver/start')).runDriver(argument);
+  if (role === 'gate' && argument) return (await import('./gang/gate')).runGate(argument);
   log('This program runs only in a container: start it with "heddle run".');
   return 2;
 }

@@ -26,3 +26,16 @@ export interface ExecutorUpdate {
   /** Empty unless no task of the job can run on this executor's node. */
   readonly fatal: string;
 }
+
+/** What a gang's member says before it starts. */
+export interface Readiness {
+  /** From rank 0: a port that is free on its host. */
+  readonly freePort: number;
+  /** Empty unless its program cannot start. */
+  readonly problem: string;
+}
+
+export interface Verdict {
+  readonly succeeded: boolean;
+  readonly diagnostics: string;
+}

@@ -1,14 +1,9 @@
 import { Timers } from '../../../lib/timers';
 import { completion, grant } from '../testing/containers';
-import {
-  Allocator,
-  type Executor,
-  LAUNCHER_POOL_SIZE,
-  LOSS_REASON_WAIT_MS,
-  NODE_EXCLUSION_MS,
-} from './allocator';
+import { Allocator, type Executor, LAUNCHER_POOL_SIZE, LOSS_REASON_WAIT_MS } from './allocator';
 import { executorSize } from './executor-size';
 import { classifyExit } from './loss-reason';
+import { NODE_EXCLUSION_MS } from './node-exclusions';
 
 function setUp(target: number, { chargedToTask = false } = {}) {
   const timers = new Timers();

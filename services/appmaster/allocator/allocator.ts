@@ -1,33 +1,30 @@
 /** Keeps the number of executors at a target. The names and rules are Spark's YarnAllocator's. */
 import type { CompletedContainer, Container } from '../../../lib/protocol/containers';
 import type { Timer, Timers } from '../../../lib/timers';
-import { classifyExit, type LossReason, unexplainedLoss } from './loss-reason';
+import { classifyExit, GIVEN_UP, type LossReason, unexplainedLoss } from './loss-reason';
+import { type ExclusionEffects, NodeExclusions } from './node-exclusions';
 
 export const LAUNCHER_POOL_SIZE = 25;
 /** How long a lost executor's container is kept, since releasing it would hide its exit status. */
 export const LOSS_REASON_WAIT_MS = 2000;
-/** The RM goes on granting a dead node's room until that node expires. */
-export const NODE_EXCLUSION_MS = 2000;
 
 export interface Executor {
   readonly id: number;
   readonly container: Container;
 }
 
-export interface AllocatorEffects {
+export interface AllocatorEffects extends ExclusionEffects {
   addRequests(count: number): void;
   cancelRequests(count: number): void;
   release(containerId: string): void;
   /** Answer each, later, with `launchSucceeded` or `launchFailed`. */
   launch(executor: Executor): void;
-  excludeNode(nodeId: string, excluded: boolean): void;
   /**
    * Comes once for each executor that is gone without `killExecutor`. Returns whether the driver
    * charged the loss to a task: those have a limit of their own, and must not fail the other tasks.
    */
   executorExited(executorId: number, reason: LossReason): boolean;
   fail(message: string): void;
-  log(message: string): void;
 }
 
 type ExecutorState =
@@ -55,12 +52,14 @@ export class Allocator {
     running: new Set<ExecutorRecord>(),
     lost: new Set<ExecutorRecord>(),
   };
-  private readonly excludedNodes = new Set<string>();
+  private readonly excludedNodes: NodeExclusions;
 
   constructor(
     private readonly effects: AllocatorEffects,
     private readonly timers: Timers,
-  ) {}
+  ) {
+    this.excludedNodes = new NodeExclusions(effects, timers);
+  }
 
   get counts(): { pending: number; starting: number; running: number } {
     const { queued, starting, running } = this.inState;
@@ -76,6 +75,11 @@ export class Allocator {
   liveExecutor(executorId: number): Executor | undefined {
     const executor = this.executors.get(executorId);
     return executor?.state.name === 'lost' ? undefined : executor;
+  }
+
+  /** Those that are not lost or gone, also if they have yet to be launched. */
+  liveExecutors(): Executor[] {
+    return [...this.executors.values()].filter(({ state }) => state.name !== 'lost');
   }
 
   /** Lowering the target kills nothing. */
@@ -136,7 +140,7 @@ export class Allocator {
     this.launching--;
     const executor = this.executors.get(id);
     if (executor) {
-      this.excludeNode(container.nodeId, nowMs);
+      this.excludedNodes.add(container.nodeId, nowMs);
       const message = `could not be launched (${why})`;
       this.releaseExecutor(executor);
       this.reportExit(executor, { exitCausedByApp: false, countsAsFailure: false, message });
@@ -150,6 +154,14 @@ export class Allocator {
     if (!executor) return;
     this.effects.log(`Giving back executor ${executorId} in ${executor.container.id}.`);
     this.releaseExecutor(executor);
+  }
+
+  /** For the cluster, which wants room back. It is replaced, and nothing is held against its tasks. */
+  giveUpExecutor(executorId: number): void {
+    const executor = this.executors.get(executorId);
+    if (!executor) return;
+    this.releaseExecutor(executor);
+    this.reportExit(executor, GIVEN_UP);
   }
 
   /** The driver has lost touch with it. It is replaced at once; the reason follows. */
@@ -194,18 +206,6 @@ export class Allocator {
         this.effects.launch({ id, container });
       }
     }
-  }
-
-  private excludeNode(nodeId: string, nowMs: number): void {
-    if (this.excludedNodes.has(nodeId)) return;
-    this.excludedNodes.add(nodeId);
-    this.effects.log(`Excluding ${nodeId} for a while, as a launch there failed.`);
-    this.effects.excludeNode(nodeId, true);
-    this.timers.at(nowMs + NODE_EXCLUSION_MS, () => {
-      this.excludedNodes.delete(nodeId);
-      this.effects.log(`No longer excluding ${nodeId}.`);
-      this.effects.excludeNode(nodeId, false);
-    });
   }
 
   private reportExit({ id, container }: Executor, reason: LossReason): void {

@@ -36,6 +36,12 @@ export function classifyExit(exitStatus: number, diagnostics: string): LossReaso
   };
 }
 
+export const GIVEN_UP: LossReason = {
+  exitCausedByApp: false,
+  countsAsFailure: false,
+  message: 'was given up, as the cluster wants room back',
+};
+
 /** A task can freeze its executor, so it is suspected. A node can vanish, so nothing is counted. */
 export function unexplainedLoss(symptom: string): LossReason {
   return { exitCausedByApp: true, countsAsFailure: false, message: symptom };

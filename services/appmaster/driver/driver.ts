@@ -1,20 +1,21 @@
 /** The shell around the driver's core: it turns calls into events, and carries effects out. */
-import { type AmRmClient, type Container, NmClient } from '../../../client';
-import { Alarm } from '../../../lib/async';
-import { hasReason, HeddleError, messageOf } from '../../../lib/errors';
+import { type AmRmClient, type Container, NmClient, type PreemptionMessage } from '../../../client';
+import { HeddleError } from '../../../lib/errors';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
 import type { Resource } from '../../../lib/resources';
 import type { Executor } from '../allocator/allocator';
 import { log } from '../container';
+import { CoreRunner, exclusionEffects, tryLaunch } from '../core-runner';
 import { decodeEntry } from '../job/journal-format';
 import type { ExecutorLink } from '../rpc/executor-service';
+import type { Verdict } from '../tasks';
 import {
   DriverCore,
   type DriverEffects,
   type DriverEvent,
   type DriverSettings,
 } from './core/driver-core';
-import type { Verdict } from './core/task-set';
+import type { WantedContainer } from './core/preemption';
 import { JournalWriter } from './journal-writer';
 
 /** Another node will do, so one that does not answer is not waited for. */
@@ -30,44 +31,51 @@ interface OpenLink {
   readonly end: () => void;
 }
 
+function wantedIn({ strictContract, contract }: PreemptionMessage): WantedContainer[] {
+  return [strictContract, contract].flatMap((containers) =>
+    containers.map(({ containerId, killAtMs }) => ({
+      containerId,
+      negotiable: containers === contract,
+      killInMs: killAtMs - Date.now(),
+    })),
+  );
+}
+
 export class Driver {
   private readonly core: DriverCore;
   private readonly nodes: NmClient;
   private readonly journal: JournalWriter;
   private readonly links = new Map<number, OpenLink>();
-  private readonly alarm = new Alarm(() => this.handle({ kind: 'tick' }));
-  private readonly events: DriverEvent[] = [];
-  private readonly outcome: Promise<Verdict>;
-  private finish: (verdict: Verdict) => void = () => undefined;
-  private crash: (error: unknown) => void = () => undefined;
+  private readonly runner: CoreRunner<DriverEvent>;
 
   constructor(
     private readonly rm: AmRmClient,
     private readonly options: DriverOptions,
   ) {
-    this.outcome = new Promise((resolve, reject) => {
-      this.finish = resolve;
-      this.crash = reject;
-    });
     this.nodes = new NmClient(rm, { outageTimeoutMs: NODE_OUTAGE_MS });
     this.journal = new JournalWriter((entries) => rm.journal.append(entries), {
       lagging: (isLagging) => this.handle({ kind: 'journal', isLagging }),
-      failed: (error) => this.crash(error),
+      failed: (error) => this.runner.crash(error),
     });
     this.core = new DriverCore(options, this.effects());
+    this.runner = new CoreRunner(rm, this.core);
   }
 
   /** Resolves once every result is durable. If it rejects, the next attempt can carry on. */
   async run(): Promise<Verdict> {
     await this.recover();
-    void this.rm.failed.then(this.crash);
     this.rm.onRefusal((_, error) => this.handle({ kind: 'abort', why: error.message }));
     this.rm.onAllocation(({ granted, completed }) => {
       const accepted = granted.filter(({ id }) => this.rm.accept(id) !== undefined);
       this.handle({ kind: 'allocation', granted: accepted, completed });
     });
+    this.rm.onPreemption((message) => {
+      const wanted = wantedIn(message);
+      log(`The cluster wants ${wanted.length} containers back.`);
+      this.handle({ kind: 'preemption', wanted });
+    });
     this.handle({ kind: 'start' });
-    const verdict = await this.outcome;
+    const verdict = await this.runner.outcome;
     for (const link of this.links.values()) link.end();
     await this.journal.flush();
     return verdict;
@@ -98,9 +106,8 @@ export class Driver {
     let committed = 0;
     for await (const { entries } of this.rm.journal.read()) {
       for (const entry of entries.map(decodeEntry)) {
-        if (entry?.stage !== stage) continue;
-        if (entry.kind === 'stage') announced = true;
-        else {
+        if (entry?.kind === 'stage' && entry.stage === stage) announced = true;
+        else if (entry?.kind === 'task' && entry.stage === stage) {
           this.core.restore(entry);
           committed++;
         }
@@ -110,36 +117,21 @@ export class Driver {
     if (!announced) this.journal.write({ kind: 'stage', stage, taskCount: source.count });
   }
 
-  /** An event that an effect raises waits until the core has finished with the present one. */
-  private handle(event: DriverEvent): void {
-    if (this.events.push(event) > 1) return;
-    try {
-      for (const next of this.events) this.core.handle(next, performance.now());
-    } catch (error) {
-      this.crash(error);
-    }
-    this.events.length = 0;
-    this.rm.setProgress(this.core.progress);
-    this.alarm.set(this.core.nextDeadlineMs, performance.now());
-  }
-
   private effects(): DriverEffects {
     const { rm, links } = this;
     return {
+      ...exclusionEffects(rm),
       addRequests: (count) => void rm.addRequest({ resource: this.options.executorSize, count }),
       cancelRequests: (count) => this.cancelRequests(count),
       release: (containerId) => rm.release(containerId),
       launch: (executor) => void this.launch(executor),
-      excludeNode: (nodeId, excluded) =>
-        rm.updateBlacklist(excluded ? [nodeId] : [], excluded ? [] : [nodeId]),
       send: (executorId, tasks) => links.get(executorId)?.send(tasks),
       dismiss: (executorId) => {
         links.get(executorId)?.end();
         links.delete(executorId);
       },
       commit: (result) => this.journal.write(result),
-      finish: (verdict) => this.finish(verdict),
-      log,
+      finish: (verdict) => this.runner.finish(verdict),
     };
   }
 
@@ -154,15 +146,14 @@ export class Driver {
   }
 
   private async launch(executor: Executor): Promise<void> {
-    try {
-      const context = this.options.launchContextOf(executor.id);
-      await this.nodes.start(executor.container as Container, context);
-      this.handle({ kind: 'launched', executor });
-    } catch (error) {
-      const why = messageOf(error);
-      if (hasReason(error, 'INVALID_REQUEST', 'TOO_LARGE')) {
-        this.handle({ kind: 'abort', why: `No executor can be launched. ${why}` });
-      } else this.handle({ kind: 'launchFailed', executor, why });
-    }
+    const context = this.options.launchContextOf(executor.id);
+    const failure = await tryLaunch(this.nodes, executor.container as Container, context);
+    if (!failure) this.handle({ kind: 'launched', executor });
+    else if (!failure.isFinal) this.handle({ kind: 'launchFailed', executor, why: failure.why });
+    else this.handle({ kind: 'abort', why: `No executor can be launched. ${failure.why}` });
+  }
+
+  private handle(event: DriverEvent): void {
+    this.runner.handle(event);
   }
 }

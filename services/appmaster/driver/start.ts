@@ -4,9 +4,12 @@ import { formatAddress } from '../../../lib/address';
 import { messageOf } from '../../../lib/errors';
 import { type Logger, SILENT_LOGGER } from '../../../lib/logger';
 import { RpcServer } from '../../../lib/rpc/server';
+import type { Route } from '../../../lib/rpc/service';
 import { executorSize } from '../allocator/executor-size';
 import { log, readPlan, readWorkFile, requireVariable } from '../container';
+import { GangDriver } from '../gang/gang-driver';
 import {
+  type DriverPass,
   type ExecutorCredentials,
   type JobPlan,
   LINES_FILE,
@@ -15,6 +18,8 @@ import {
   SHIPPED_FOLDER,
 } from '../job/plan';
 import { executorRoutes } from '../rpc/executor-service';
+import { memberRoutes } from '../rpc/member-service';
+import type { Verdict } from '../tasks';
 import { lineSource, rangeSource, type TaskSource } from './core/task-source';
 import { Driver } from './driver';
 import { ExecutorTokens } from './executor-tokens';
@@ -25,12 +30,6 @@ const SERVER_LOGGER: Logger = {
   ...SILENT_LOGGER,
   error: ({ err }, message) => log(`${message}: ${messageOf(err)}`),
 };
-
-function sourceOf({ tasks }: JobPlan): TaskSource {
-  return tasks.kind === 'range'
-    ? rangeSource(tasks)
-    : lineSource(readWorkFile(LINES_FILE), tasks.count);
-}
 
 /** The job's variables are in the plan, not here: NODE_OPTIONS or PATH are for its tasks alone. */
 function executorContext(
@@ -50,6 +49,44 @@ function executorContext(
   };
 }
 
+interface Attempt {
+  readonly rm: AmRmClient;
+  readonly plan: JobPlan;
+  readonly planUrl: string;
+  readonly serve: (routes: readonly Route[]) => void;
+  /** What lets one executor or member reach this driver. */
+  readonly passFor: (id: number) => DriverPass;
+}
+
+function runTasks(
+  { rm, plan, planUrl, serve, passFor }: Attempt,
+  source: TaskSource,
+): Promise<Verdict> {
+  const driver = new Driver(rm, {
+    stage: STAGE,
+    source,
+    retries: plan.retries,
+    maxExecutors: plan.maxExecutors,
+    executorSize: executorSize(plan.task.resource),
+    launchContextOf: (executorId) =>
+      executorContext(plan, planUrl, { ...passFor(executorId), fileToken: rm.fileToken }),
+  });
+  serve(executorRoutes(driver.serve));
+  return driver.run();
+}
+
+function runJob(attempt: Attempt): Promise<Verdict> {
+  const { rm, plan, serve, passFor } = attempt;
+  const { tasks } = plan;
+  if (tasks.kind === 'range') return runTasks(attempt, rangeSource(tasks));
+  if (tasks.kind === 'lines') {
+    return runTasks(attempt, lineSource(readWorkFile(LINES_FILE), tasks.count));
+  }
+  const driver = new GangDriver(rm, { plan, replicas: tasks, passFor });
+  serve(memberRoutes(driver.admit));
+  return driver.run();
+}
+
 /** Returns the exit code. */
 export async function runDriver(planUrl: string): Promise<number> {
   const plan = readPlan();
@@ -61,21 +98,14 @@ export async function runDriver(planUrl: string): Promise<number> {
     onOutage: (error) => log(`Waiting for the ResourceManager: ${error.message}`),
   });
   const tokens = new ExecutorTokens();
-  const driver = new Driver(rm, {
-    stage: STAGE,
-    source: sourceOf(plan),
-    retries: plan.retries,
-    maxExecutors: plan.maxExecutors,
-    executorSize: executorSize(plan.task.resource),
-    launchContextOf: (executorId) =>
-      executorContext(plan, planUrl, {
-        driverAddress: formatAddress({ host, port: server.port }),
-        executorToken: tokens.issue(executorId),
-        fileToken: rm.fileToken,
-      }),
+  const driverAddress = formatAddress({ host, port: server.port });
+  const { succeeded, diagnostics } = await runJob({
+    rm,
+    plan,
+    planUrl,
+    serve: (routes) => server.serve(routes, tokens.authenticate),
+    passFor: (id) => ({ driverAddress, executorToken: tokens.issue(id) }),
   });
-  server.serve(executorRoutes(driver.serve), tokens.authenticate);
-  const { succeeded, diagnostics } = await driver.run();
   log(succeeded ? 'Every task has succeeded.' : `The job has failed. ${diagnostics}`);
   await rm.finish(succeeded ? 'SUCCEEDED' : 'FAILED', { diagnostics });
   return 0;

@@ -1,24 +1,15 @@
 /** An executor: it runs what its driver sends, and lives no longer than its stream to the driver. */
-import { readFileSync, rmSync } from 'node:fs';
 import { ContainerFiles } from '../../../client';
 import { HeddleError, messageOf } from '../../../lib/errors';
-import { log, readPlan, requireVariable } from '../container';
+import { log, readPlan, requireVariable, takeCredentials } from '../container';
 import type { ExecutorCredentials } from '../job/plan';
 import { connectToDriver } from '../rpc/executor-service';
 import { CommandRunner } from './command-runner';
 import { TaskQueue } from './task-queue';
 
-/** Tasks run as the same user, so the file is removed before any of them starts. */
-function takeCredentials(): ExecutorCredentials {
-  const path = requireVariable('HEDDLE_CREDENTIALS_FILE');
-  const credentials = JSON.parse(readFileSync(path, 'utf8')) as ExecutorCredentials;
-  rmSync(path);
-  return credentials;
-}
-
 /** Returns the exit code. */
 export async function runExecutor(): Promise<number> {
-  const { driverAddress, executorToken, fileToken } = takeCredentials();
+  const { driverAddress, executorToken, fileToken } = takeCredentials() as ExecutorCredentials;
   const driver = connectToDriver(driverAddress, executorToken);
   let files: ContainerFiles | undefined;
   const runner = new CommandRunner({

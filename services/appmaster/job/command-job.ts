@@ -2,6 +2,7 @@ import { HeddleError } from '../../../lib/errors';
 import { checkLimit, checkWhole, LIMITS } from '../../../lib/limits';
 import { checkLaunchContext, type LocalResource } from '../../../lib/protocol/launch-context';
 import { checkResource, type Resource } from '../../../lib/resources';
+import { GATE_FILE } from './plan';
 
 /** A task for each whole number from `first` to `last`, which is its index and its input. */
 export interface IndexRange {
@@ -18,17 +19,27 @@ export interface LineList {
   readonly lines: readonly string[];
 }
 
-/** One command, run once for each of many inputs. */
+/** A gang: tasks that are granted together, start together and fail together. They have no input. */
+export interface Replicas {
+  readonly kind: 'replicas';
+  readonly count: number;
+  /** Default: false. */
+  readonly onePerNode?: boolean | undefined;
+}
+
+/** One command, run once for each of many inputs or as each member of a gang. */
 export interface CommandJob {
   /** Default: the program's name. */
   readonly name?: string | undefined;
   readonly queue?: string | undefined;
   readonly priority?: number | undefined;
+  /** Of the nodes to use, with '' for those that have none. Default: the queue's. */
+  readonly label?: string | undefined;
   /** The job is killed this long after submission. Default: never. */
   readonly lifetimeMs?: number | undefined;
   /** The program and its arguments, in which each `{}` stands for the task's input. */
   readonly command: readonly string[];
-  readonly tasks: IndexRange | LineList;
+  readonly tasks: IndexRange | LineList | Replicas;
   /** What one task needs. */
   readonly resource: Resource;
   readonly environment?: Readonly<Record<string, string>> | undefined;
@@ -53,16 +64,28 @@ export const JOB_LIMITS = {
   /** One line, with room for the name of the variable that holds it. */
   lineBytes: LIMITS.argumentBytes - 'HEDDLE_TASK_INPUT='.length,
   executors: 1000,
+  /** A client follows two logs for each, over a connection that carries 1,000 streams. */
+  replicas: 400,
   retries: 1000,
   /** An executor's container also holds Heddle's own two. */
   files: LIMITS.localResources - 2,
 } as const;
 
+const GANG_VARIABLES = [
+  'RANK',
+  'WORLD_SIZE',
+  'LOCAL_RANK',
+  'LOCAL_WORLD_SIZE',
+  'MASTER_ADDR',
+  'MASTER_PORT',
+];
+
 function invalid(message: string): HeddleError {
   return new HeddleError('INVALID_REQUEST', message);
 }
 
-export function countTasks(tasks: IndexRange | LineList): number {
+export function countTasks(tasks: CommandJob['tasks']): number {
+  if (tasks.kind === 'replicas') return tasks.count;
   if (tasks.kind === 'lines') return tasks.lines.length;
   return Math.floor((tasks.last - tasks.first) / (tasks.step ?? 1)) + 1;
 }
@@ -91,10 +114,24 @@ function checkLines({ lines }: LineList): void {
   checkLimit('The size in bytes of all the lines', totalBytes, JOB_LIMITS.linesBytes);
 }
 
+function checkReplicas({ count }: Replicas, job: CommandJob): void {
+  if (count === 0) throw invalid('A gang needs at least one member.');
+  checkWhole('The number of replicas', count, JOB_LIMITS.replicas);
+  if (job.maxExecutors !== undefined) {
+    throw invalid('All members of a gang run at once, so it takes no number of executors.');
+  }
+  const taken = GANG_VARIABLES.find((name) => job.environment?.[name] !== undefined);
+  if (taken) throw invalid(`Each member of a gang is given its ${taken}: leave that variable out.`);
+  if (job.files?.some(({ name }) => name.split('/')[0] === GATE_FILE)) {
+    throw invalid(`The file name ${GATE_FILE} is Heddle's own: send it under another.`);
+  }
+}
+
 /** Refuses a job that could not run as written. It needs no cluster. */
 export function checkCommandJob(job: CommandJob): void {
   if (job.tasks.kind === 'range') checkRange(job.tasks);
-  else checkLines(job.tasks);
+  else if (job.tasks.kind === 'lines') checkLines(job.tasks);
+  else checkReplicas(job.tasks, job);
   checkLimit('The number of tasks', countTasks(job.tasks), JOB_LIMITS.tasks);
   checkLimit('The number of files', job.files?.length ?? 0, JOB_LIMITS.files);
   checkLaunchContext({

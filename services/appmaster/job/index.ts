@@ -6,13 +6,16 @@ export {
   type IndexRange,
   JOB_LIMITS,
   type LineList,
+  type Replicas,
 } from './command-job';
 export {
   describeFailure,
+  type GangEnd,
+  type GangStart,
   type JournalEntry,
   type StageEntry,
   type TaskOutput,
   type TaskResult,
 } from './journal-format';
 export { readJob, type ReadJobOptions, readTaskOutput } from './read';
-export { JOB_APPLICATION_TYPE, submitCommandJob } from './submit';
+export { GANG_APPLICATION_TYPE, JOB_APPLICATION_TYPE, submitCommandJob } from './submit';

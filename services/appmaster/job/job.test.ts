@@ -1,6 +1,6 @@
 import { taskResult } from '../testing/results';
 import { checkCommandJob, type CommandJob, JOB_LIMITS } from './command-job';
-import { checkFit } from './fit';
+import { checkFit, type Needs } from './fit';
 import { decodeEntry, encodeEntry } from './journal-format';
 
 describe('the journal format', () => {
@@ -20,6 +20,15 @@ describe('the journal format', () => {
     );
     expect(encodeEntry(result)).toEqual(stored);
     expect(decodeEntry(stored)).toEqual(result);
+  });
+
+  test.each([
+    '"kind":"gang-start","members":[{"containerId":"c","nodeId":"n:1"}]',
+    '"kind":"gang-end","outcome":"failed","isFinal":true,"rank":1,"exitStatus":3,"diagnostics":"x"',
+  ])('version 1 keeps %s', (fields) => {
+    const stored = Buffer.from(`{"version":1,${fields}}\n`);
+    expect(decodeEntry(stored)).toEqual(JSON.parse(`{${fields}}`));
+    expect(encodeEntry(decodeEntry(stored)!)).toEqual(stored);
   });
 
   test('two inline outputs stay apart', () => {
@@ -51,6 +60,9 @@ test.each<[Partial<CommandJob>, RegExp]>([
   [{ environment: { 'A=B': '' } }, /not a variable name/],
   [{ maxExecutors: 0 }, /at least one executor/],
   [{ retries: -1 }, /retries/],
+  [{ tasks: { kind: 'replicas', count: 0 } }, /at least one member/],
+  [{ tasks: { kind: 'replicas', count: JOB_LIMITS.replicas + 1 } }, /number of replicas/],
+  [{ tasks: { kind: 'replicas', count: 2 }, environment: { MASTER_PORT: '1' } }, /MASTER_PORT/],
 ])('bad job %# is refused', (fields, message) => {
   const job: CommandJob = {
     command: ['true'],
@@ -69,7 +81,7 @@ describe('a 500 MB task beside its 192 MB driver', () => {
         driver: { memoryMb: 192, vcores: 0 },
         minimum: { memoryMb: 32, vcores: 0 },
       },
-      memories.map((memoryMb) => ({ memoryMb, vcores: 1 })),
+      memories.map((memoryMb) => ({ capacity: { memoryMb, vcores: 1 }, label: '' })),
     );
 
   test.each([[[]], [[800]], [[608, 608]]])('fits nodes of %j', (nodes) => {
@@ -82,4 +94,42 @@ describe('a 500 MB task beside its 192 MB driver', () => {
   ])('does not fit nodes of %j', (nodes, message) => {
     expect(() => check(...nodes)).toThrow(message);
   });
+});
+
+describe('on two nodes of 4 GB and 2 vcores, and a gpu node of 16 GB and 8', () => {
+  const plain = { capacity: { memoryMb: 4096, vcores: 2 }, label: '' };
+  const nodes = [plain, plain, { capacity: { memoryMb: 16_384, vcores: 8 }, label: 'gpu' }];
+  const check = (memoryMb: number, vcores: number, more: Partial<Needs>) => () =>
+    checkFit(
+      {
+        task: { memoryMb, vcores },
+        driver: { memoryMb: 192, vcores: 0 },
+        minimum: { memoryMb: 32, vcores: 0 },
+        label: '',
+        ...more,
+      },
+      nodes,
+    );
+  const gang = (count: number, onePerNode = false) =>
+    ({ replicas: { kind: 'replicas', count, onePerNode } }) as const;
+
+  test.each([
+    ["members with all of their nodes' vcores", check(3904, 2, gang(2, true))],
+    ['a member with a whole node', check(4096, 2, gang(1))],
+    ['a task that only its label can hold', check(8192, 1, { label: 'gpu' })],
+    ["a task that its queue's label may hold", check(8192, 1, { label: undefined })],
+    ['a label that no node has yet', check(99_999, 1, { label: 'later' })],
+  ])('%s may be submitted', (_, submit) => expect(submit).not.toThrow());
+
+  test.each([
+    [check(8192, 1, {}), /no node without a label can hold: the largest has 4 GB/],
+    [
+      check(512, 1, gang(5)),
+      /gang of 5 .* 2 nodes without a label have 8 GB, 4 vcores .* room for 4/,
+    ],
+    [check(512, 1, gang(3, true)), /one per node, can never fit.* room for 2 of them\./],
+    [check(4096, 1, gang(2)), /room for 1 of them beside the job's ApplicationMaster \(192 MB/],
+    [check(512, 3, gang(1)), /Each member needs 512 MB, 3 vcores, which no node/],
+    [check(512, 1, { ...gang(2, true), label: 'gpu' }), /the one node with the label "gpu"/],
+  ])('refusal %# has the numbers', (submit, message) => expect(submit).toThrow(message));
 });

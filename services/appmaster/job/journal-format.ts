@@ -44,7 +44,29 @@ export interface TaskResult {
   readonly stderr: TaskOutput;
 }
 
-export type JournalEntry = StageEntry | TaskResult;
+/** A gang's programs are about to start. Their output is in their containers' logs. */
+export interface GangStart {
+  readonly kind: 'gang-start';
+  /** In the order of their ranks. */
+  readonly members: readonly { readonly containerId: string; readonly nodeId: string }[];
+}
+
+/** A gang has ended, perhaps before it could start. */
+export interface GangEnd {
+  readonly kind: 'gang-end';
+  /** A gang is lost through no fault of its own, which uses no retry. */
+  readonly outcome: 'succeeded' | 'failed' | 'lost';
+  /** Whether no other gang follows. */
+  readonly isFinal: boolean;
+  /** The member that brought it down, if one did, and how that ended. */
+  readonly rank?: number;
+  readonly exitStatus?: number;
+  readonly diagnostics: string;
+}
+
+export type JournalEntry = StageEntry | TaskResult | GangStart | GangEnd;
+
+const KINDS: readonly unknown[] = ['stage', 'task', 'gang-start', 'gang-end'];
 
 interface StoredOutput {
   readonly size: number;
@@ -62,12 +84,12 @@ function storedOutput(output: TaskOutput): StoredOutput {
     : { size: output.size, url: output.url };
 }
 
-function headerLine(fields: StageEntry | StoredResult): Buffer {
+function headerLine(fields: Exclude<JournalEntry, TaskResult> | StoredResult): Buffer {
   return Buffer.from(`${JSON.stringify({ version: FORMAT_VERSION, ...fields })}\n`);
 }
 
 export function encodeEntry(entry: JournalEntry): Uint8Array {
-  if (entry.kind === 'stage') return headerLine(entry);
+  if (entry.kind !== 'task') return headerLine(entry);
   const { stdout, stderr } = entry;
   return Buffer.concat([
     headerLine({ ...entry, stdout: storedOutput(stdout), stderr: storedOutput(stderr) }),
@@ -106,13 +128,13 @@ export function decodeEntry(bytes: Uint8Array): JournalEntry | undefined {
   const lineEnd = buffer.indexOf('\n');
   const { version, ...fields } = parseHeader(buffer.subarray(0, Math.max(0, lineEnd)));
   if (typeof version !== 'number') throw unreadable('was not written by a Heddle job.');
-  if (fields.kind !== 'stage' && fields.kind !== 'task') return undefined;
+  if (!KINDS.includes(fields.kind)) return undefined;
   if (version > FORMAT_VERSION) {
     throw unreadable(`has format ${version}, from a later release. Upgrade Heddle to read it.`);
   }
-  return fields.kind === 'stage'
-    ? (fields as unknown as StageEntry)
-    : restoreResult(fields as unknown as StoredResult, buffer.subarray(lineEnd + 1));
+  return fields.kind === 'task'
+    ? restoreResult(fields as unknown as StoredResult, buffer.subarray(lineEnd + 1))
+    : (fields as unknown as JournalEntry);
 }
 
 /** For people: `task 3 ("b.txt") exited with status 1`. */

@@ -1,13 +1,15 @@
 /** What travels with a job to its driver and executors. All three are one release, so it may change. */
 import type { LocalResource } from '../../../lib/protocol/launch-context';
 import type { Resource } from '../../../lib/resources';
-import type { IndexRange } from './command-job';
+import type { IndexRange, Replicas } from './command-job';
 
 /** The names of things in the containers' work folders. */
 export const PROGRAM_FILE = 'appmaster.cjs';
 export const PLAN_FILE = 'plan.json';
 export const LINES_FILE = 'lines';
 export const SHIPPED_FOLDER = 'files';
+/** The program's name beside a gang member's own files. It is gone before the member starts. */
+export const GATE_FILE = '.heddle-gate.cjs';
 
 /** How to run each task of a stage. */
 export interface CommandPlan {
@@ -24,15 +26,19 @@ export interface JobPlan {
   /** The one file that runs as the driver and as each executor. */
   readonly program: LocalResource;
   readonly task: CommandPlan;
-  readonly tasks: IndexRange | { readonly kind: 'lines'; readonly count: number };
+  readonly tasks: IndexRange | Replicas | { readonly kind: 'lines'; readonly count: number };
   readonly files: readonly LocalResource[];
   readonly retries: number;
   readonly maxExecutors: number;
 }
 
-/** What an executor finds in its launch context's `tokens`, as JSON. */
-export interface ExecutorCredentials {
+/** What a gang member's gate finds in its launch context's `tokens`, as JSON. */
+export interface DriverPass {
   readonly driverAddress: string;
   readonly executorToken: string;
+}
+
+/** What an executor finds there. */
+export interface ExecutorCredentials extends DriverPass {
   readonly fileToken: string;
 }

@@ -9,8 +9,9 @@ import { checkCommandJob, type CommandJob, JOB_LIMITS } from './command-job';
 import { checkFit } from './fit';
 import { type JobPlan, LINES_FILE, PLAN_FILE, PROGRAM_FILE } from './plan';
 
-/** The `applicationType` of the applications whose journals `readJob` understands. */
+/** The `applicationType`s of the applications whose journals `readJob` understands. */
 export const JOB_APPLICATION_TYPE = 'heddle-job';
+export const GANG_APPLICATION_TYPE = 'heddle-gang';
 
 const DRIVER_BASE_MB = 192;
 
@@ -32,7 +33,7 @@ function planOf(job: CommandJob, program: LocalResource): JobPlan {
       timeoutMs: job.taskTimeoutMs ?? 0,
       killGraceMs: job.killGraceMs ?? DEFAULT_KILL_GRACE_MS,
     },
-    tasks: tasks.kind === 'range' ? tasks : { kind: 'lines', count: tasks.lines.length },
+    tasks: tasks.kind === 'lines' ? { kind: 'lines', count: tasks.lines.length } : tasks,
     files: job.files ?? [],
     retries: job.retries ?? 0,
     maxExecutors: job.maxExecutors ?? JOB_LIMITS.executors,
@@ -62,8 +63,8 @@ export async function submitCommandJob(
     client.listNodes({ signal }),
   ]);
   // A node that is away may return, as all do just after the ResourceManager has restarted.
-  const capacities = nodes.map(({ capacity }) => capacity);
-  checkFit({ task: job.resource, driver, minimum }, capacities);
+  const replicas = job.tasks.kind === 'replicas' ? job.tasks : undefined;
+  checkFit({ task: job.resource, driver, minimum, replicas, label: job.label }, nodes);
 
   const upload = async (name: string, content: string | Buffer): Promise<LocalResource> => ({
     name,
@@ -81,8 +82,9 @@ export async function submitCommandJob(
     name: job.name ?? defaultName(job),
     queue: job.queue,
     priority: job.priority,
+    label: job.label,
     lifetimeMs: job.lifetimeMs,
-    applicationType: JOB_APPLICATION_TYPE,
+    applicationType: replicas ? GANG_APPLICATION_TYPE : JOB_APPLICATION_TYPE,
     resource: driver,
     amContainerSpec: {
       command: nodeCommand(PROGRAM_FILE, 'driver', plan.url),

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import type { Executor } from '../../allocator/allocator';
 import { NO_OUTPUT, type TaskResult } from '../../job/journal-format';
-import type { Task } from '../../tasks';
+import type { Task, Verdict } from '../../tasks';
 import { completion, grant } from '../../testing/containers';
 import { DriverCore, type DriverEvent } from './driver-core';
 import {
@@ -10,7 +10,6 @@ import {
   MOST_GIVEN_UP_IN_A_ROW,
   MOST_LOST_EXECUTORS,
 } from './task-scheduler';
-import type { Verdict } from './task-set';
 import { lineSource, rangeSource } from './task-source';
 
 /** One attempt's core, with the RM and the executors played by the test. */
@@ -92,6 +91,16 @@ class Attempt {
   returnWaiting(executorId: number) {
     const waiting = this.queues.get(executorId)!.splice(1);
     this.update(executorId, { returned: waiting.map(({ position }) => position) });
+  }
+
+  /** The whole notice, by executor. */
+  want(executorIds: number[], { negotiable = true, killInMs = 10_000 } = {}) {
+    const wanted = executorIds.map((id) => ({
+      containerId: `container-${id}`,
+      negotiable,
+      killInMs,
+    }));
+    this.handle({ kind: 'preemption', wanted });
   }
 
   lose(executorId: number, exitStatus: number) {
@@ -182,6 +191,110 @@ test('preemptions never fail a task or the job', () => {
   expect(attempt.journal).toMatchObject([{ exitStatus: 0, tries: 1 }]);
 });
 
+describe('on a preemption notice', () => {
+  /** Three executors whose tasks have run for 3, 2 and 1 s. */
+  function busy(count = 100) {
+    const attempt = new Attempt(count, { maxExecutors: 3 });
+    for (let times = 0; times < 3; times++) {
+      attempt.addExecutors(1);
+      attempt.pass(1000);
+    }
+    return attempt;
+  }
+
+  test('a marked executor ends its task, gets no other, and is asked for again once', () => {
+    const attempt = busy();
+    attempt.want([1], { negotiable: false });
+    attempt.pass(6000);
+    expect(attempt.released).toEqual([]);
+    attempt.runTask(1);
+    attempt.want([]);
+    attempt.pass(1000);
+    expect(attempt).toMatchObject({
+      released: ['container-1'],
+      pending: 1,
+      journal: [{ index: 1 }],
+    });
+    attempt.runTask(2);
+    expect(attempt.held(2)).toEqual([4]);
+  });
+
+  test('an idle executor goes at once in the place of a busy one', () => {
+    const attempt = busy(3);
+    attempt.runTask(2);
+    attempt.want([1]);
+    expect(attempt).toMatchObject({ released: ['container-2'], pending: 0 });
+  });
+
+  test('the youngest task gives way at half time, only once, and runs again uncounted', () => {
+    const attempt = busy();
+    attempt.want([1]);
+    attempt.pass(4999);
+    expect(attempt.released).toEqual([]);
+    attempt.pass(1);
+    attempt.want([1], { killInMs: 5000 });
+    attempt.pass(1000);
+    expect(attempt).toMatchObject({ released: ['container-3'], pending: 1 });
+    attempt.want([]);
+    attempt.runTask(1);
+    attempt.runTask(1);
+    expect(attempt.journal).toMatchObject([{ index: 1 }, { index: 3, tries: 1 }]);
+  });
+
+  test('age is that of the task, not of the executor', () => {
+    const attempt = busy();
+    attempt.runTask(1);
+    attempt.want([3]);
+    attempt.pass(5000);
+    expect(attempt.released).toEqual(['container-1']);
+  });
+
+  test.each([
+    [[3], []],
+    [[2, 3], []],
+    [
+      [1, 3],
+      ['container-3', 'container-2'],
+    ],
+  ])('with %j marked, %j go at half time', (marked, released) => {
+    const attempt = busy();
+    attempt.want(marked);
+    attempt.pass(5000);
+    expect(attempt.released).toEqual(released);
+  });
+
+  test('a new mark is answered anew', () => {
+    const attempt = busy();
+    for (let times = 0; times < 2; times++) {
+      attempt.want([1], { killInMs: 100 });
+      attempt.pass(50);
+      attempt.want([]);
+    }
+    expect(attempt.released).toEqual(['container-3', 'container-2']);
+  });
+
+  test.each<[string, (attempt: Attempt, id: number) => unknown]>([
+    ['its task dies first', (attempt, id) => attempt.runTask(id, { exitStatus: 143 })],
+    [
+      'its status is late',
+      (attempt, executorId) => attempt.handle({ kind: 'disconnected', executorId }),
+    ],
+  ])('R15: a kill counts for nothing when %s', (_, die) => {
+    const attempt = new Attempt(1);
+    for (let id = 1; id <= 20; id++) {
+      attempt.addExecutors(1);
+      attempt.want([id], { killInMs: 100 });
+      attempt.pass(100);
+      attempt.want([]);
+      die(attempt, id);
+      attempt.pass(10_000);
+    }
+    attempt.addExecutors(1);
+    attempt.runTask(21);
+    expect(attempt.journal).toMatchObject([{ exitStatus: 0, tries: 1 }]);
+  });
+});
+
 test('a task that keeps killing its executor fails, and the others run', () => {
   const attempt = new Attempt(2, { maxExecutors: 1 });
   for (let id = 1; id <= MOST_LOST_EXECUTORS; id++) {
@@ -243,7 +356,7 @@ test('a new attempt that finds everything committed only gives the verdict', () 
   expect(new Attempt(1, {}, first.journal)).toMatchObject({ pending: 0, verdict: first.verdict });
 });
 
-const FAULTS = ['none', 'kill', 'preempt', 'slow', 'lag', 'wait', 'restart'] as const;
+const FAULTS = ['none', 'kill', 'preempt', 'notice', 'slow', 'lag', 'wait', 'restart'] as const;
 
 test('whatever goes wrong, each task is committed exactly once, with its own result', () => {
   const step = fc.record({ pick: fc.nat(), fault: fc.constantFrom(...FAULTS), runs: fc.nat(12) });
@@ -276,6 +389,7 @@ test('whatever goes wrong, each task is committed exactly once, with its own res
       else if (fault === 'wait') attempt.pass(EXECUTOR_IDLE_MS / 2);
       else if (id === undefined) continue;
       else if (fault === 'slow') attempt.returnWaiting(id);
+      else if (fault === 'notice') attempt.want(pick % 3 === 0 ? [] : [id], { killInMs: 1e9 });
       else if (fault === 'preempt') attempt.lose(id, -102);
       // Any more could fail an innocent task, or the job.
       else if (fault === 'kill' && ++kills < 3) attempt.lose(id, 137);

@@ -3,9 +3,9 @@ import type { CompletedContainer, Container } from '../../../../lib/protocol/con
 import { type Timer, Timers } from '../../../../lib/timers';
 import { Allocator, type AllocatorEffects, type Executor } from '../../allocator/allocator';
 import type { TaskResult } from '../../job/journal-format';
-import type { ExecutorUpdate } from '../../tasks';
+import type { ExecutorUpdate, Verdict } from '../../tasks';
+import { type ExecutorPool, Preemption, type WantedContainer } from './preemption';
 import { type SchedulerEffects, type StageSettings, TaskScheduler } from './task-scheduler';
-import type { Verdict } from './task-set';
 
 /** Results come by the thousand, and each change of the target is a call to the RM. */
 const RETARGET_DELAY_MS = 100;
@@ -13,7 +13,7 @@ const RETARGET_DELAY_MS = 100;
 export interface DriverEffects
   extends
     Omit<AllocatorEffects, 'executorExited' | 'fail'>,
-    Omit<SchedulerEffects, 'executorIdle' | 'executorSilent'> {
+    Omit<SchedulerEffects, 'isWithheld' | 'executorIdle' | 'executorSilent'> {
   /** End its stream, if it has one. */
   dismiss(executorId: number): void;
 }
@@ -34,6 +34,7 @@ export type DriverEvent =
   /** An executor that is not wanted is dismissed. */
   | { readonly kind: 'connected' | 'disconnected'; readonly executorId: number }
   | { readonly kind: 'update'; readonly executorId: number; readonly update: ExecutorUpdate }
+  | { readonly kind: 'preemption'; readonly wanted: readonly WantedContainer[] }
   | { readonly kind: 'journal'; readonly isLagging: boolean }
   | { readonly kind: 'abort'; readonly why: string };
 
@@ -41,6 +42,7 @@ export class DriverCore {
   private readonly timers = new Timers();
   private readonly allocator: Allocator;
   private readonly scheduler: TaskScheduler;
+  private readonly preemption: Preemption;
   private retargetTimer: Timer | undefined;
   private finished = false;
   private nowMs = 0;
@@ -53,12 +55,14 @@ export class DriverCore {
       ...effects,
       executorExited: (executorId, reason) => {
         effects.dismiss(executorId);
+        this.preemption.forget(executorId);
         return this.scheduler.executorExited(executorId, reason);
       },
       fail: (diagnostics) => this.finish({ succeeded: false, diagnostics }),
     };
     const schedulerEffects: SchedulerEffects = {
       ...effects,
+      isWithheld: (executorId) => this.preemption.isMarked(executorId),
       executorIdle: (executorId) => {
         this.retarget();
         effects.dismiss(executorId);
@@ -69,6 +73,15 @@ export class DriverCore {
     };
     this.allocator = new Allocator(allocatorEffects, this.timers);
     this.scheduler = new TaskScheduler(settings, schedulerEffects, this.timers, () => this.nowMs);
+    const pool: ExecutorPool = {
+      live: () => this.allocator.liveExecutors(),
+      busySinceMs: (executorId) => this.scheduler.busySinceMs(executorId),
+      giveUp: (executorId) => {
+        this.retarget();
+        this.allocator.giveUpExecutor(executorId);
+      },
+    };
+    this.preemption = new Preemption(pool, this.timers, () => this.nowMs);
   }
 
   get progress(): number {
@@ -122,8 +135,12 @@ export class DriverCore {
         this.lose(event.executorId, 'lost its connection to the driver');
         break;
       case 'update':
-        scheduler.executorUpdated(event.executorId, event.update);
+        this.update(event.executorId, event.update);
         this.retargetTimer ??= this.timers.at(nowMs + RETARGET_DELAY_MS, () => this.retarget());
+        break;
+      case 'preemption':
+        this.preemption.notice(event.wanted);
+        scheduler.dispatch();
         break;
       case 'journal':
         scheduler.setPaused(event.isLagging);
@@ -144,8 +161,21 @@ export class DriverCore {
     this.scheduler.executorConnected(executor);
   }
 
+  private update(executorId: number, update: ExecutorUpdate): void {
+    const isDue = this.preemption.isDue(executorId);
+    const finished = update.finished.filter(({ exitStatus }) => exitStatus === 0 || !isDue);
+    this.scheduler.executorUpdated(executorId, { ...update, finished });
+    if (finished.length < update.finished.length) this.allocator.giveUpExecutor(executorId);
+    else this.preemption.giveUpIfIdle(executorId);
+  }
+
   private lose(executorId: number, symptom: string): void {
     this.retarget();
+    // Its exit status would come only after its task's grace period, too late to clear that task.
+    if (this.preemption.isMarked(executorId)) {
+      this.allocator.giveUpExecutor(executorId);
+      return;
+    }
     this.effects.dismiss(executorId);
     this.scheduler.executorDisconnected(executorId);
     this.allocator.executorDisconnected(executorId, symptom, this.nowMs);

@@ -4,8 +4,8 @@ import type { Timer, Timers } from '../../../../lib/timers';
 import type { Executor } from '../../allocator/allocator';
 import type { LossReason } from '../../allocator/loss-reason';
 import { NO_OUTPUT, type TaskResult } from '../../job/journal-format';
-import type { ExecutorUpdate, Task, TaskReport } from '../../tasks';
-import { TaskSet, type Verdict } from './task-set';
+import type { ExecutorUpdate, Task, TaskReport, Verdict } from '../../tasks';
+import { TaskSet } from './task-set';
 import type { TaskSource } from './task-source';
 
 /** An executor is sent about this much work ahead, so that short tasks never wait for the network. */
@@ -26,6 +26,8 @@ export interface SchedulerEffects {
   send(executorId: number, tasks: readonly Task[]): void;
   /** Comes once for each task. Results must reach the journal before the verdict reaches the RM. */
   commit(result: TaskResult): void;
+  /** Whether it must get no new task. Call `dispatch` when that ends. */
+  isWithheld(executorId: number): boolean;
   /** It has nothing to do, and has been forgotten. */
   executorIdle(executorId: number): void;
   /** Answer with `executorDisconnected`. */
@@ -47,6 +49,7 @@ interface Worker extends Executor {
   /** How many tasks it may hold. */
   window: number;
   typicalDurationMs: number | undefined;
+  busySinceMs: number;
   /** Its one task came back from somewhere. Alone, that task is the only suspect for a loss. */
   holdsRepeat: boolean;
   silentChecks: number;
@@ -82,6 +85,12 @@ export class TaskScheduler {
     return 1 - this.tasks.unfinished / Math.max(1, this.tasks.count);
   }
 
+  /** When its present task began, as near as the driver can tell. Undefined if it has none. */
+  busySinceMs(executorId: number): number | undefined {
+    const worker = this.workers.get(executorId);
+    return worker?.held.size ? worker.busySinceMs : undefined;
+  }
+
   /** Before `start`: a result that an earlier attempt committed. */
   restore(result: TaskResult): void {
     this.tasks.decide(result);
@@ -105,6 +114,7 @@ export class TaskScheduler {
       connected: true,
       window: 1,
       typicalDurationMs: undefined,
+      busySinceMs: 0,
       holdsRepeat: false,
       silentChecks: 0,
       silenceTimer: undefined,
@@ -120,6 +130,7 @@ export class TaskScheduler {
     const worker = this.workers.get(executorId);
     if (!worker?.connected || this.finished) return;
     worker.silentChecks = 0;
+    if (update.finished.length > 0) worker.busySinceMs = this.now();
     for (const report of update.finished) {
       if (this.takeBack(worker, report.position)) this.tryEnded(worker, report);
     }
@@ -235,7 +246,7 @@ export class TaskScheduler {
   }
 
   /** Every idle executor gets one task before any gets a second. */
-  private dispatch(): void {
+  dispatch(): void {
     for (const worker of this.idle) {
       if (!this.canHandOut) break;
       this.offer(worker, this.idle.size > 1 ? 1 : worker.window);
@@ -247,6 +258,8 @@ export class TaskScheduler {
   }
 
   private offer(worker: Worker, window = worker.window): void {
+    if (this.effects.isWithheld(worker.id)) return;
+    if (worker.held.size === 0) worker.busySinceMs = this.now();
     const batch: Task[] = [];
     while (worker.held.size < window && !worker.holdsRepeat && this.canHandOut) {
       const ahead = this.heldCount - (this.workers.size - this.idle.size);

@@ -1,5 +1,6 @@
 import { invariant } from '../../../../lib/errors';
 import { describeFailure, type TaskResult } from '../../job/journal-format';
+import type { Verdict } from '../../tasks';
 
 const NAMED_FAILURES = 10;
 
@@ -7,11 +8,6 @@ const NAMED_FAILURES = 10;
 export interface Setbacks {
   failedTries: number;
   lostExecutors: number;
-}
-
-export interface Verdict {
-  readonly succeeded: boolean;
-  readonly diagnostics: string;
 }
 
 /** Which of a stage's tasks are decided and which wait. An untouched task costs one bit. */
