@@ -27,6 +27,7 @@ export type Reason =
   | 'INVALID_RESPONSE_ID'
   | 'APPLICATION_ID_EXPIRED'
   | 'WRONG_OFFSET'
+  | 'QUEUE_STOPPED'
   | 'NODE_FULL'
   | 'NODE_UNREACHABLE'
   // No answer came.

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Alarm, Topics } from '../../lib/async';
 import { HeddleError, messageOf } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
+import type { LoadedQueues } from '../../lib/queues/loader';
 import { ResourceManagerCore } from './core/core';
 import type { Outbox } from './core/outbox';
 import type { StoredState } from './core/records';
@@ -14,6 +15,7 @@ const STALL_MS = 1000;
 
 export interface HostOptions {
   readonly settings: ClusterSettings;
+  readonly queues: LoadedQueues;
   readonly store: StateStore;
   readonly stored: StoredState;
   readonly logger: Logger;
@@ -43,9 +45,10 @@ export class CoreHost {
       applicationChanged: ring,
       applicationEvicted: options.onEvicted,
     };
-    const { settings, stored, logger: log } = options;
+    const { settings, queues, stored, logger: log } = options;
     this.core = new ResourceManagerCore({
       settings,
+      queues,
       stored,
       outbox,
       log,

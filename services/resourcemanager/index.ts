@@ -6,6 +6,7 @@ import { writeFileDurably } from '../../lib/durable-file';
 import type { HeddleError } from '../../lib/errors';
 import { lockFolder } from '../../lib/folder-lock';
 import type { Logger } from '../../lib/logger';
+import { NO_QUEUE_FILE } from '../../lib/queues/loader';
 import { RpcServer } from '../../lib/rpc/server';
 import type { Route } from '../../lib/rpc/service';
 import { serveWithStandardServices } from '../../lib/rpc/standard-services';
@@ -74,13 +75,10 @@ interface Parts {
   readonly advertised: Omit<ClientFile, 'token'>;
 }
 
-function routesByPort({
-  host,
-  files,
-  journals,
-  joinToken,
-  advertised,
-}: Parts): Record<PortName, Route[]> {
+function routesByPort(
+  { host, files, journals, joinToken, advertised }: Parts,
+  { loadQueues, resolveRack }: ResourceManagerSettings,
+): Record<PortName, Route[]> {
   return {
     client: [
       ...clientRmRoutes(host, files),
@@ -97,10 +95,10 @@ function routesByPort({
       ...readJournalRoutes(host, journals, ['amrm']),
     ],
     tracker: [
-      ...resourceTrackerRoutes(host, advertised.applicationMasterAddresses),
+      ...resourceTrackerRoutes(host, advertised.applicationMasterAddresses, resolveRack),
       ...downloadRoutes(host, files, ['node']),
     ],
-    admin: adminRoutes(host, joinToken, advertised),
+    admin: adminRoutes(host, joinToken, advertised, loadQueues),
   };
 }
 
@@ -109,6 +107,7 @@ async function start(
   logger: Logger,
   cleanups: Cleanups,
 ): Promise<Omit<RunningResourceManager, 'stop'>> {
+  const queues = (await settings.loadQueues?.()) ?? NO_QUEUE_FILE;
   const dir = resolve(settings.dir);
   const lock = await lockFolder(dir, 'ResourceManager');
   cleanups.push(() => lock.release());
@@ -134,6 +133,7 @@ async function start(
   };
   const host = new CoreHost({
     settings,
+    queues,
     store,
     stored: await store.load(),
     logger,
@@ -160,13 +160,16 @@ async function start(
     addresses: [formatAddress({ host: settings.advertise, port: ports.tracker })],
     secret: host.run((core) => core.joinSecret()),
   });
-  const routes = routesByPort({
-    host,
-    files,
-    journals,
-    joinToken,
-    advertised: clientAddresses(settings.advertise, ports),
-  });
+  const routes = routesByPort(
+    {
+      host,
+      files,
+      journals,
+      joinToken,
+      advertised: clientAddresses(settings.advertise, ports),
+    },
+    settings,
+  );
   for (const name of ['client', 'scheduler', 'tracker', 'admin'] as const) {
     const setServing = serveWithStandardServices(
       servers[name],

@@ -1,26 +1,48 @@
-/** Taking applications in. */
+/** Taking applications in, and changing their place in the queues. */
 import { HeddleError } from '../../../lib/errors';
 import { parseApplicationId } from '../../../lib/ids';
 import type { ApplicationSubmissionContext } from '../../../lib/protocol/applications';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
+import type { User } from '../../../lib/protocol/users';
 import { formatDuration } from '../../../lib/units';
+import type { SchedulerApplication } from '../scheduler/application';
 import { startAttempt } from './attempts';
 import { killApplication } from './endings';
 import { APPLICATION } from './lifecycles';
 import { type Change, type Submission, toLaunchRecord } from './records';
+import { describeWait } from './blockers';
 import { saveApplication } from './retention';
-import type { Application, State } from './state';
+import { type Application, scheduledOf, type State } from './state';
 import { checkSubmission } from './submission';
+
+function enterScheduler(state: State, submission: Submission): SchedulerApplication {
+  const master = submission.kind === 'APPLICATION_MASTER' ? submission.resource : undefined;
+  const scheduled = state.scheduler.addApplication(
+    { ...submission, master },
+    submission.queue,
+    submission.priority,
+  );
+  if (scheduled.queue.path !== submission.queue) {
+    const fields = { application: submission.id, from: submission.queue, to: scheduled.queue.path };
+    state.log.warn(
+      fields,
+      "An application's queue is no longer a leaf in the queue file. It carries on in another",
+    );
+  }
+  return scheduled;
+}
 
 export function addApplication(
   state: State,
   submission: Submission,
   launchContext: ContainerLaunchContext | undefined,
+  ended = false,
 ): Application {
+  const scheduled = ended ? undefined : enterScheduler(state, submission);
   const application: Application = {
-    submission,
+    submission: { ...submission, queue: scheduled?.queue.path ?? submission.queue },
     launchContext,
-    scheduled: state.scheduler.createApplication(submission),
+    scheduled,
     state: 'NEW_SAVING',
     stateBeforeEnd: 'NEW_SAVING',
     earlierAttempts: [],
@@ -44,10 +66,11 @@ export function watchLifetime(state: State, application: Application): void {
   if (lifetimeMs === 0) return;
   application.lifetime = state.clock.timers.at(submitTimeMs + lifetimeMs, () => {
     const what = application.state === 'RUNNING' ? 'running' : 'waiting to start';
+    const why = application.state === 'RUNNING' ? '' : ` ${describeWait(state, application)}`;
     killApplication(
       state,
       application,
-      `Timed out: it was still ${what} ${formatDuration(lifetimeMs)} after submission.`,
+      `Timed out: it was still ${what} ${formatDuration(lifetimeMs)} after submission.${why}`.trim(),
     );
   });
 }
@@ -55,16 +78,17 @@ export function watchLifetime(state: State, application: Application): void {
 /** The caller acknowledges the submission when the writes so far are durable. */
 export function submitApplication(
   state: State,
-  user: string,
+  caller: User,
   context: ApplicationSubmissionContext,
 ): void {
+  const user = caller.name;
   const { applicationId: id, amContainerSpec } = context;
   parseApplicationId(id);
   const known = state.applications.get(id);
   if (known?.submission.user === user) return;
   if (known) throw new HeddleError('ACCESS_DENIED', `${id} belongs to another user.`);
 
-  const submission = checkSubmission(state, user, context);
+  const submission = checkSubmission(state, caller, context);
   state.ids.use(user, id);
   const application = addApplication(state, submission, amContainerSpec);
   const launch: Change[] = amContainerSpec
@@ -80,4 +104,23 @@ export function submitApplication(
     watchLifetime(state, application);
     startAttempt(state, application);
   });
+}
+
+/** Stores the queue and priority that `change` leaves. The caller answers when that is durable. */
+export function requeue(
+  state: State,
+  application: Application,
+  change: (scheduled: SchedulerApplication) => void,
+): void {
+  const { submission } = application;
+  if (application.outcome) throw new HeddleError('INVALID_REQUEST', `${submission.id} has ended.`);
+  const scheduled = scheduledOf(application);
+  change(scheduled);
+  application.submission = {
+    ...submission,
+    queue: scheduled.queue.path,
+    priority: scheduled.priority,
+  };
+  saveApplication(state, application);
+  state.outbox.applicationChanged(submission.id);
 }

@@ -8,7 +8,7 @@ import { clearAttempt, closeAttempt, endApplication } from './endings';
 import { APPLICATION, ATTEMPT, type AttemptPhase } from './lifecycles';
 import { attemptReport } from './reports';
 import { saveApplication } from './retention';
-import type { Application, Attempt, State } from './state';
+import { type Application, type Attempt, scheduledOf, type State } from './state';
 
 const EARLIER_ATTEMPTS_KEPT = 20;
 /** How long a retry holds out for a node on which the application has not failed. */
@@ -67,10 +67,11 @@ export function startAttempt(state: State, application: Application): void {
   const nodeIds = new Set(earlierAttempts.map(({ nodeId }) => nodeId));
   const stillThere = [...nodeIds].filter((id) => state.nodes.get(id)?.state === 'RUNNING').length;
   const untilMs =
-    state.clock.nowMs + (state.scheduler.nodeCount > stillThere ? AVOID_FAILED_NODES_MS : 0);
+    state.clock.nowMs +
+    (state.scheduler.nodeCount(submission.label) > stillThere ? AVOID_FAILED_NODES_MS : 0);
   const avoid = nodeIds.size > 0 ? { nodeIds, untilMs } : undefined;
   state.scheduler.askForFirstContainer(
-    application.scheduled,
+    scheduledOf(application),
     submission.resource,
     firstContainerRole(application),
     avoid,

@@ -23,6 +23,7 @@ const HISTORY_DIAGNOSTICS_LENGTH = 300;
 type Facts = Pick<RmContainer, 'id' | 'priority' | 'creationTimeMs' | 'state'>;
 
 export function addContainer(
+  state: State,
   attempt: Attempt,
   node: Node,
   allocation: Allocation,
@@ -38,6 +39,7 @@ export function addContainer(
     deadline: undefined,
     stop: undefined,
   };
+  state.containers.set(allocation, container);
   node.containers.set(container.id, container);
   attempt.application.containers.set(container.id, container);
   attempt.application.nodeIds.add(node.record.id);
@@ -86,6 +88,7 @@ export function stopContainer(
     return;
   }
   container.deadline?.cancel();
+  state.scheduler.markLeaving(container.allocation);
   container.stop = { containerId, exitStatus, diagnostics, expiresAtMs };
   node.toLaunch.delete(container);
   node.toStop.set(containerId, container.stop);
@@ -110,17 +113,22 @@ export function closeContainer(
   diagnostics: string,
 ): void {
   const { id, node, attempt } = container;
+  const grant = attempt.unfetched.get(container);
   container.deadline?.cancel();
+  attempt.unfetched.delete(container);
+  if (grant && isActive(attempt)) state.scheduler.restoreDemand(grant);
   state.scheduler.release(container.allocation);
+  state.containers.delete(container.allocation);
   node.containers.delete(id);
   node.toLaunch.delete(container);
   node.toStop.delete(id);
   attempt.application.containers.delete(id);
 
-  const grant = attempt.unfetched.get(container);
   if (grant) {
-    attempt.unfetched.delete(container);
-    if (isActive(attempt)) state.scheduler.restoreDemand(grant);
+    // A gang that the AM has not seen is taken back whole, and granted whole again.
+    for (const [other, { ask }] of grant.ask.gang ? attempt.unfetched : []) {
+      if (ask === grant.ask) stopContainer(state, other, exitStatus, diagnostics);
+    }
     return;
   }
   remember(attempt.application, {

@@ -23,12 +23,15 @@ import type {
   NodeResync,
   RegisterNodeRequest,
 } from '../../../lib/protocol/nodes';
+import type { Blocker, QueueChanges, QueuesReport } from '../../../lib/protocol/queues';
+import type { LoadedQueues } from '../../../lib/queues/loader';
 import type { Identity, UserIdentity } from '../../../lib/tokens';
-import { FIFO_POLICY } from '../scheduler/fifo-policy';
+
 import { Scheduler } from '../scheduler/scheduler';
 import type { ClusterSettings } from '../settings';
 import { type LogSource, logSource, readableApplication, type Reader } from './access';
-import { submitApplication } from './applications';
+import { requeue, submitApplication } from './applications';
+import { blockersOf } from './blockers';
 import { Clock } from './clock';
 import { killApplication } from './endings';
 import { canSchedule, schedule } from './grants';
@@ -54,6 +57,7 @@ import { Users } from './users';
 
 export interface CoreOptions {
   readonly settings: ClusterSettings;
+  readonly queues: LoadedQueues;
   /** The core takes these maps over. */
   readonly stored: StoredState;
   readonly nowMs: number;
@@ -62,7 +66,15 @@ export interface CoreOptions {
   readonly log: Logger;
 }
 
-function startEpoch({ settings, stored, nowMs, newSecret, outbox, log }: CoreOptions): State {
+function startEpoch({
+  settings,
+  queues,
+  stored,
+  nowMs,
+  newSecret,
+  outbox,
+  log,
+}: CoreOptions): State {
   const previous = stored.cluster.get(CLUSTER_RECORD_ID);
   const cluster = {
     epoch: (previous?.epoch ?? 0) + 1,
@@ -83,12 +95,14 @@ function startEpoch({ settings, stored, nowMs, newSecret, outbox, log }: CoreOpt
     epoch: cluster.epoch,
     users: new Users(stored.user, cluster.epoch, keys, writes),
     ids: new IdIssuer(cluster.clusterTimestamp),
-    scheduler: new Scheduler(settings, FIFO_POLICY, clock.timers),
+    scheduler: new Scheduler(settings, queues, clock, log),
     applications: new Map(),
     retired: new Set(),
     nodes: new Map(),
     awaitedNodes: new Set(),
     departedNodes: new Set(),
+    nodesWithStrays: new Set(),
+    containers: new Map(),
     registrations: 0,
   };
 }
@@ -101,7 +115,8 @@ function startEpoch({ settings, stored, nowMs, newSecret, outbox, log }: CoreOpt
  * the result of a method marked "durable" must not leave before `whenDurable` says so.
  */
 export class ResourceManagerCore {
-  private readonly state: State;
+  /** For tests that check its invariants. Everything else goes through the methods. */
+  readonly state: State;
 
   constructor(options: CoreOptions) {
     this.state = startEpoch(options);
@@ -124,8 +139,8 @@ export class ResourceManagerCore {
     this.state.clock.advance(nowMs, stalledMs);
   }
 
-  schedule(): void {
-    schedule(this.state);
+  schedule(turns?: number): void {
+    schedule(this.state, undefined, turns);
   }
 
   stored(sequence: number): void {
@@ -149,17 +164,17 @@ export class ResourceManagerCore {
   // For users.
 
   newApplication(caller: UserIdentity): NewApplication {
-    const { minimum, maximum } = this.state.scheduler.sizes;
+    const { sizes } = this.state.scheduler;
     return {
       applicationId: this.state.ids.issue(caller.user),
-      minimumCapability: minimum,
-      maximumCapability: maximum,
+      minimumCapability: sizes.minimum,
+      maximumCapability: sizes.maximum(),
     };
   }
 
   /** Durable. */
   submit(caller: UserIdentity, context: ApplicationSubmissionContext): void {
-    submitApplication(this.state, this.state.users.check(caller).name, context);
+    submitApplication(this.state, this.state.users.check(caller), context);
   }
 
   /** Durable. */
@@ -170,6 +185,29 @@ export class ResourceManagerCore {
       application,
       `Killed by ${caller.user}${reason === '' ? '.' : `: ${reason}`}`,
     );
+  }
+
+  /** Durable. */
+  move(caller: UserIdentity, applicationId: string, queue: string): void {
+    const user = this.state.users.check(caller);
+    requeue(this.state, readableApplication(this.state, caller, applicationId), (scheduled) =>
+      this.state.scheduler.move(scheduled, queue, user),
+    );
+  }
+
+  /** Durable. */
+  setPriority(caller: UserIdentity, applicationId: string, priority: number): void {
+    requeue(this.state, readableApplication(this.state, caller, applicationId), (scheduled) =>
+      this.state.scheduler.setPriority(scheduled, priority),
+    );
+  }
+
+  explain(caller: UserIdentity, applicationId: string): Blocker[] {
+    return blockersOf(this.state, readableApplication(this.state, caller, applicationId));
+  }
+
+  queues(label = ''): QueuesReport {
+    return this.state.scheduler.reportQueues(label);
   }
 
   report(caller: UserIdentity, applicationId: string): ApplicationReport {
@@ -213,6 +251,10 @@ export class ResourceManagerCore {
   /** Its changes are durable. */
   get users(): Users {
     return this.state.users;
+  }
+
+  refreshQueues(queues: LoadedQueues): QueueChanges {
+    return this.state.scheduler.reconfigure(queues);
   }
 
   joinSecret(): string {

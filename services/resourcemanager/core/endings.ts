@@ -6,7 +6,7 @@ import { APPLICATION, ATTEMPT } from './lifecycles';
 import type { Outcome } from './records';
 import { reportedState } from './reports';
 import { retireIfOver, saveApplication } from './retention';
-import { type Application, type Attempt, isFirstContainer, type State } from './state';
+import { type Application, type Attempt, isFirstContainer, scheduledOf, type State } from './state';
 
 /** How long an ApplicationMaster has to exit by itself after its verdict. */
 const EXIT_GRACE_MS = 10_000;
@@ -35,7 +35,7 @@ export function closeAttempt(
   if (!attempt.application.containers.has(attempt.containerId) && attempt.state === 'FINISHING') {
     ATTEMPT.apply(attempt, 'finished');
   }
-  state.scheduler.clearDemand(attempt.application.scheduled);
+  state.scheduler.clearDemand(scheduledOf(attempt.application));
   state.outbox.ringAttempt(attempt.id);
   return true;
 }
@@ -87,6 +87,7 @@ export function endApplication(
   const { attempt } = application;
   if (attempt)
     closeAttempt(state, attempt, ending.state === 'FINISHED' ? 'verdict' : 'killed', diagnostics);
+  state.scheduler.endApplication(scheduledOf(application));
   saveApplication(state, application, { kind: 'launch', id });
   if (attempt) {
     const why = ending.state === 'KILLED' ? diagnostics : 'The application has ended.';

@@ -1,14 +1,16 @@
-/** Turns the engine's grants into containers. */
+/** Carries out the engine's decisions: grants become containers, and preempted ones are stopped. */
 import { invariant } from '../../../lib/errors';
+import { ExitStatus } from '../../../lib/exit-status';
 import { formatContainerId, parseAttemptId } from '../../../lib/ids';
 import type { Grant } from '../scheduler/application';
-import { addContainer } from './containers';
+import { completeContainer } from './completions';
+import { addContainer, stopContainer } from './containers';
 import { ATTEMPT } from './lifecycles';
 import { saveApplication } from './retention';
 import type { RmContainer, State } from './state';
 
 /** The engine's turns in one slice, after which calls that are waiting get theirs. */
-const STEPS_PER_SLICE = 500;
+const TURNS_PER_SLICE = 500;
 
 export function canSchedule(state: State): boolean {
   return state.scheduler.hasWork && state.awaitedNodes.size === 0;
@@ -33,7 +35,7 @@ function acceptGrant(state: State, grant: Grant): void {
   const attempt = state.applications.get(allocation.application.spec.id)?.attempt;
   const node = state.nodes.get(allocation.node.id);
   invariant(attempt && node, 'a grant is for a live attempt on a known node');
-  const container = addContainer(attempt, node, allocation, {
+  const container = addContainer(state, attempt, node, allocation, {
     id: formatContainerId({
       ...parseAttemptId(attempt.id),
       epoch: state.epoch,
@@ -50,16 +52,27 @@ function acceptGrant(state: State, grant: Grant): void {
   }
 }
 
-/** Runs one slice. `fetching` is an attempt that is about to get its grants, and needs no ring. */
-export function schedule(state: State, fetching?: string): void {
+function preempt(state: State, container: RmContainer, why: string): void {
+  state.log.info({ container: container.id }, why);
+  if (container.state === 'ALLOCATED')
+    completeContainer(state, container, ExitStatus.PREEMPTED, why);
+  else stopContainer(state, container, ExitStatus.PREEMPTED, why);
+}
+
+/** Runs one slice. `fetching` is an attempt that is about to get its news, and needs no ring. */
+export function schedule(state: State, fetching?: string, turns = TURNS_PER_SLICE): void {
   if (!canSchedule(state)) return;
-  const granted = new Set<string>();
-  for (const grant of state.scheduler.schedule(state.clock.nowMs, STEPS_PER_SLICE)) {
+  const { grants, kills, notified } = state.scheduler.schedule(turns);
+  for (const grant of grants) {
     acceptGrant(state, grant);
-    granted.add(grant.allocation.application.spec.id);
+    notified.add(grant.allocation.application);
   }
-  for (const id of granted) {
-    const attempt = state.applications.get(id)?.attempt;
+  for (const { allocation, why } of kills) {
+    const container = state.containers.get(allocation);
+    if (container) preempt(state, container, why);
+  }
+  for (const { spec } of notified) {
+    const attempt = state.applications.get(spec.id)?.attempt;
     if (attempt?.session && attempt.id !== fetching) state.outbox.ringAttempt(attempt.id);
   }
 }

@@ -11,16 +11,18 @@ import {
   type KnownContainer,
   nextResponseId,
   type NmToken,
+  type PreemptionMessage,
   type RegisterMasterRequest,
   type RegisterMasterResponse,
 } from '../../../lib/protocol/allocate';
 import type { CompletedContainer, Container } from '../../../lib/protocol/containers';
+import { addResources, NO_RESOURCE } from '../../../lib/resources';
 import { markStarted, watchMaster } from './attempts';
 import { forgetOnNode, issueLease, stopContainer, tellMaster } from './containers';
 import { endApplication } from './endings';
 import { schedule } from './grants';
 import { signWithNewest } from './keys';
-import { type Attempt, isActive, type State } from './state';
+import { type Attempt, isActive, scheduledOf, type State } from './state';
 
 const LONGEST_HEARTBEAT_INTERVAL_MS = 3000;
 export const RELEASED = 'Released by the ApplicationMaster.';
@@ -106,7 +108,9 @@ export function registerMaster(
     applicationAttemptId: attemptId,
     queue: attempt.application.submission.queue,
     minimumCapability: state.scheduler.sizes.minimum,
-    maximumCapability: state.scheduler.sizes.maximum,
+    maximumCapability: state.scheduler.sizes.maximum(
+      scheduledOf(attempt.application).queue.settings.maxContainer,
+    ),
     epoch: state.epoch,
     heartbeatIntervalMs: Math.min(
       LONGEST_HEARTBEAT_INTERVAL_MS,
@@ -174,7 +178,24 @@ function takeCompletions(state: State, attempt: Attempt): CompletedContainer[] {
   return attempt.sentCompletions.map(({ status }) => status);
 }
 
-export function hasMail(attempt: Attempt): boolean {
+/** Built after the grants are taken, so that it names no container that the AM has not been sent. */
+function preemptionMessage(state: State, attempt: Attempt): PreemptionMessage | undefined {
+  const marked = [...scheduledOf(attempt.application).marked].flatMap((allocation) => {
+    const container = state.containers.get(allocation);
+    return container?.attempt === attempt && container.state !== 'ALLOCATED' ? [container] : [];
+  });
+  if (marked.length === 0) return undefined;
+  const containers = marked.map(({ id, allocation }) => ({
+    containerId: id,
+    killAtMs: allocation.killAtMs,
+  }));
+  if (!state.scheduler.negotiates)
+    return { strictContract: containers, contract: [], contractResource: NO_RESOURCE };
+  const contractResource = marked.map(({ allocation }) => allocation.resource).reduce(addResources);
+  return { strictContract: [], contract: containers, contractResource };
+}
+
+function hasMail(attempt: Attempt): boolean {
   return attempt.unfetched.size > 0 || attempt.completions.size > 0;
 }
 
@@ -204,7 +225,7 @@ export function allocate(
       'An ApplicationMaster cannot release its own container. Finish instead.',
     );
   }
-  state.scheduler.changeDemand(application.scheduled, request, attempt.unfetched.values());
+  state.scheduler.changeDemand(scheduledOf(application), request, attempt.unfetched.values());
   for (const containerId of request.release) release(state, attempt, containerId);
   const progress = Math.min(1, Math.max(0, request.progress || 0));
   if (progress !== application.progress) state.outbox.applicationChanged(application.submission.id);
@@ -217,8 +238,9 @@ export function allocate(
     epoch: state.epoch,
     ...takeGrants(state, attempt),
     completedContainers: takeCompletions(state, attempt),
-    headroom: state.scheduler.headroom(),
-    numClusterNodes: state.scheduler.nodeCount,
+    headroom: state.scheduler.headroom(scheduledOf(application)),
+    numClusterNodes: state.scheduler.nodeCount(),
+    preemption: preemptionMessage(state, attempt),
   };
   if (hasMail(attempt)) state.outbox.ringAttempt(attemptId);
   return session.lastReply;

@@ -4,6 +4,7 @@ import { ExitStatus } from '../../../lib/exit-status';
 import { attemptOfContainer, parseApplicationId, parseContainerId } from '../../../lib/ids';
 import { checkLimit, LIMITS } from '../../../lib/limits';
 import {
+  checkLabel,
   type NodeContainer,
   normaliseRack,
   type RegisterNodeRequest,
@@ -24,17 +25,24 @@ import {
 } from './nodes';
 import type { NodeRecord } from './records';
 import { isOver } from './retention';
-import { isActive, isFirstContainer, type Node, type RmContainer, type State } from './state';
+import {
+  isActive,
+  isFirstContainer,
+  type Node,
+  type RmContainer,
+  scheduledOf,
+  type State,
+} from './state';
 
 const MOST_NODES = 100_000;
 
 function checkRegistration(state: State, id: string, request: RegisterNodeRequest): NodeRecord {
-  const { capacity, version, storageId } = request;
+  const { capacity, version, storageId, label = '' } = request;
   if (!state.nodes.has(id)) checkLimit('The number of nodes', state.nodes.size + 1, MOST_NODES);
-  for (const resource of [capacity, ...request.containers.map((container) => container.resource)]) {
-    checkResource(resource);
-    state.scheduler.checkTypes(resource);
-  }
+  const resources = [capacity, ...request.containers.map((container) => container.resource)];
+  resources.forEach(checkResource);
+  checkLabel(label);
+  state.scheduler.checkNode(label, resources);
   const { minimum } = state.scheduler.sizes;
   if (!fitsIn(minimum, capacity)) {
     throw new HeddleError(
@@ -49,7 +57,7 @@ function checkRegistration(state: State, id: string, request: RegisterNodeReques
   );
   for (const { status } of request.containers) parseContainerId(status.containerId);
   for (const applicationId of request.runningApplications) parseApplicationId(applicationId);
-  return { id, rack: normaliseRack(request.rack), capacity, version, storageId };
+  return { id, rack: normaliseRack(request.rack), label, capacity, version, storageId };
 }
 
 /** Takes over a container that an earlier run of the RM granted, if its attempt is still going. */
@@ -64,12 +72,13 @@ function adopt(state: State, node: Node, reported: NodeContainer): RmContainer |
     return undefined;
   const { priority, creationTimeMs, resource } = reported;
   const allocation = state.scheduler.adopt(
-    attempt.application.scheduled,
+    scheduledOf(attempt.application),
     node.scheduled,
     resource,
     'task',
+    priority,
   );
-  const container = addContainer(attempt, node, allocation, {
+  const container = addContainer(state, attempt, node, allocation, {
     id,
     priority,
     creationTimeMs,
@@ -129,8 +138,8 @@ export function registerNode(
   // Only a node that the last run of the RM still counted on can hold containers worth keeping.
   const mayAdopt = state.awaitedNodes.has(node);
   const sameStorage = node.record.storageId === record.storageId;
-  state.scheduler.sizes.countNode(node.record.capacity, -1);
-  state.scheduler.sizes.countNode(record.capacity, 1);
+  state.scheduler.sizes.countNode(node.record.label, node.record.capacity, -1);
+  state.scheduler.sizes.countNode(record.label, record.capacity, 1);
   node.record = record;
   NODE.apply(node, 'registered');
   node.registration = ++state.registrations;

@@ -35,16 +35,23 @@ export function addNode(state: State, record: NodeRecord): Node {
     finishedApplications: new Set(),
   };
   state.nodes.set(record.id, node);
-  state.scheduler.sizes.countNode(record.capacity, 1);
+  state.scheduler.sizes.countNode(record.label, record.capacity, 1);
   return node;
 }
 
 /** Tells the engine what the node has to offer in its present state. */
 export function offerNode(state: State, node: Node): void {
-  const { rack, capacity } = node.record;
+  const { rack, label, capacity } = node.record;
   const departed = node.state === 'LOST' || node.state === 'SHUTDOWN';
   const accepting = node.state === 'RUNNING' && node.strays.size === 0;
-  state.scheduler.configureNode(node.scheduled, rack, departed ? NO_RESOURCE : capacity, accepting);
+  if (node.strays.size > 0) state.nodesWithStrays.add(node);
+  else state.nodesWithStrays.delete(node);
+  state.scheduler.configureNode(node.scheduled, {
+    rack,
+    label,
+    capacity: departed ? NO_RESOURCE : capacity,
+    accepting,
+  });
 }
 
 export function watchNode(state: State, node: Node): void {
@@ -118,6 +125,6 @@ export function removeNode(
     if (state.departedNodes.size <= DEPARTED_NODES_KEPT) break;
     state.departedNodes.delete(oldest);
     state.nodes.delete(oldest.record.id);
-    state.scheduler.sizes.countNode(oldest.record.capacity, -1);
+    state.scheduler.sizes.countNode(oldest.record.label, oldest.record.capacity, -1);
   }
 }

@@ -34,12 +34,13 @@ export interface UserRecord extends User {
 export interface NodeRecord {
   readonly id: string;
   readonly rack: string;
+  readonly label: string;
   readonly capacity: Resource;
   readonly version: string;
   readonly storageId: string;
 }
 
-/** A checked submission with its defaults filled in. Zero durations mean none. */
+/** A checked submission with its defaults filled in, and as moved since. Zero durations mean none. */
 export interface Submission {
   readonly id: string;
   readonly user: string;
@@ -47,6 +48,7 @@ export interface Submission {
   readonly name: string;
   readonly queue: string;
   readonly priority: number;
+  readonly label: string;
   readonly kind: ApplicationKind;
   readonly applicationType: string;
   readonly tags: readonly string[];

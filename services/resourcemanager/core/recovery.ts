@@ -16,7 +16,7 @@ import {
   type StoredState,
 } from './records';
 import { retireIfOver } from './retention';
-import { type Application, isActive, type State } from './state';
+import { type Application, isActive, scheduledOf, type State } from './state';
 
 function endedPhase({ state }: AttemptReport): AttemptPhase {
   return state === 'FAILED' || state === 'KILLED' ? state : 'FINISHED';
@@ -37,14 +37,15 @@ function resumeAttempt(state: State, application: Application, stored: AttemptRe
     );
     return;
   }
-  const { scheduled, submission } = application;
+  const { submission } = application;
   const allocation = state.scheduler.adopt(
-    scheduled,
+    scheduledOf(application),
     node.scheduled,
     submission.resource,
     firstContainerRole(application),
+    0,
   );
-  addContainer(attempt, node, allocation, {
+  addContainer(state, attempt, node, allocation, {
     id: stored.containerId,
     priority: 0,
     creationTimeMs: stored.startTimeMs,
@@ -64,7 +65,12 @@ function recoverApplication(
       `The store is damaged: ${submission.id} has no launch record. Restore the data folder from a backup.`,
     );
   }
-  const application = addApplication(state, submission, launch && fromLaunchRecord(launch));
+  const application = addApplication(
+    state,
+    submission,
+    launch && fromLaunchRecord(launch),
+    outcome !== undefined,
+  );
   const last = record.attempts.at(-1);
   application.earlierAttempts.push(...record.attempts.slice(0, -1));
   application.failureTimesMs = [...record.failureTimesMs];

@@ -12,6 +12,7 @@ import type { ContainerReport } from '../../../lib/protocol/containers';
 import type { NodeReport } from '../../../lib/protocol/nodes';
 import type { User } from '../../../lib/protocol/users';
 import { addResources } from '../../../lib/resources';
+import { describeWait } from './blockers';
 import {
   type Application,
   type Attempt,
@@ -33,13 +34,13 @@ export function findApplication(state: State, id: string): Application {
   );
 }
 
-function mayAccess(user: User, application: Application): boolean {
-  return user.admin || user.name === application.submission.user;
+function mayAccess(state: State, user: User, { submission }: Application): boolean {
+  return user.name === submission.user || state.scheduler.mayAdminister(submission.queue, user);
 }
 
 export function accessibleApplication(state: State, user: User, id: string): Application {
   const application = findApplication(state, id);
-  if (mayAccess(user, application)) return application;
+  if (mayAccess(state, user, application)) return application;
   throw new HeddleError('ACCESS_DENIED', `${id} belongs to another user.`);
 }
 
@@ -76,16 +77,8 @@ export function reportedState(application: Application): ApplicationState {
   return application.state === 'FINAL_SAVING' ? application.stateBeforeEnd : application.state;
 }
 
-function describeWait(state: State, application: Application): string {
-  if (application.state !== 'ACCEPTED') return '';
-  const awaited = state.awaitedNodes.size;
-  if (awaited > 0)
-    return `The ResourceManager has restarted, and waits for ${awaited} of its nodes to come back or time out.`;
-  return state.scheduler.describeWait(application.scheduled);
-}
-
 function summary(state: State, application: Application): ApplicationReport {
-  const { id, name, user, queue, priority, kind, applicationType, tags, submitTimeMs } =
+  const { id, name, user, queue, priority, label, kind, applicationType, tags, submitTimeMs } =
     application.submission;
   const outcome = application.state === 'FINAL_SAVING' ? undefined : application.outcome;
   return {
@@ -101,11 +94,11 @@ function summary(state: State, application: Application): ApplicationReport {
     ...application.master,
     state: reportedState(application),
     finalStatus: outcome?.finalStatus ?? 'UNDEFINED',
-    diagnostics: outcome?.diagnostics ?? describeWait(state, application),
+    diagnostics: outcome?.diagnostics ?? '',
     progress: application.progress,
     finishTimeMs: outcome?.finishTimeMs ?? 0,
     used: state.scheduler.usedBy(application.scheduled),
-    label: '',
+    label,
     attempts: [],
     amRmToken: '',
   };
@@ -124,6 +117,8 @@ export function applicationReport(
     isActive(attempt);
   return {
     ...summary(state, application),
+    // Listings leave this out: working it out may look at every node.
+    ...(application.state === 'ACCEPTED' && { diagnostics: describeWait(state, application) }),
     attempts: attemptReports(application),
     amRmToken: needsToken ? state.keys.sign({ kind: 'amrm', attemptId: attempt.id }) : '',
   };
@@ -160,7 +155,7 @@ export function listApplications(
   const matches = (application: Application): boolean => {
     const { submission } = application;
     return (
-      (filter.mine ? submission.user === user.name : mayAccess(user, application)) &&
+      (filter.mine ? submission.user === user.name : mayAccess(state, user, application)) &&
       states(reportedState(application)) &&
       users(submission.user) &&
       queues(
@@ -211,14 +206,14 @@ export function containerReports({ history, containers }: Application): Containe
 }
 
 export function nodeReport(state: State, node: Node): NodeReport {
-  const { id, rack, version, capacity } = node.record;
+  const { id, rack, label, version, capacity } = node.record;
   const strays = [...node.strays.values()];
   return {
     id,
     rack,
     version,
     capacity,
-    label: '',
+    label,
     state: node.state,
     healthReport:
       strays.length > 0

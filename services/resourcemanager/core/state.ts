@@ -1,4 +1,5 @@
 /** The core's data. The other files in this folder are the functions that change it. */
+import { invariant } from '../../../lib/errors';
 import type { Logger } from '../../../lib/logger';
 import type { AllocateResponse } from '../../../lib/protocol/allocate';
 import type { ApplicationState, AttemptReport } from '../../../lib/protocol/applications';
@@ -39,12 +40,16 @@ export interface State {
   readonly awaitedNodes: Set<Node>;
   /** Lost or shut down, in the order in which they will be forgotten. */
   readonly departedNodes: Set<Node>;
+  readonly nodesWithStrays: Set<Node>;
+  /** Every container that holds room, by the engine's name for it. */
+  readonly containers: Map<Allocation, RmContainer>;
   registrations: number;
 }
 
 export interface Application {
-  readonly submission: Submission;
-  readonly scheduled: SchedulerApplication;
+  submission: Submission;
+  /** Undefined for one that had ended before the RM started. */
+  readonly scheduled: SchedulerApplication | undefined;
   state: ApplicationPhase;
   /** What reports show during FINAL_SAVING. */
   stateBeforeEnd: ApplicationState;
@@ -133,6 +138,12 @@ export interface Node {
   readonly toStop: Map<string, StopOrder>;
   readonly toForget: Set<string>;
   readonly finishedApplications: Set<string>;
+}
+
+/** The engine's side of an application that is known not to be a mere record. */
+export function scheduledOf({ scheduled }: Application): SchedulerApplication {
+  invariant(scheduled, 'an application that has not ended is in the engine');
+  return scheduled;
 }
 
 export function isFirstContainer(container: RmContainer): boolean {

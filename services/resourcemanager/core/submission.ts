@@ -2,14 +2,15 @@ import { HeddleError, quote } from '../../../lib/errors';
 import { checkLimit, checkWhole, LIMITS } from '../../../lib/limits';
 import type { ApplicationSubmissionContext } from '../../../lib/protocol/applications';
 import { checkLaunchContext } from '../../../lib/protocol/launch-context';
-import { NO_RESOURCE, type Resource } from '../../../lib/resources';
+import type { User } from '../../../lib/protocol/users';
+import type { Resource } from '../../../lib/resources';
 import type { Submission } from './records';
 import type { State } from './state';
 
-function firstContainerSize(state: State, context: ApplicationSubmissionContext): Resource {
+function firstContainerSize(context: ApplicationSubmissionContext): Resource | undefined {
   const { amContainerSpec, resource } = context;
   if (context.kind === 'UNMANAGED') {
-    if (!amContainerSpec) return NO_RESOURCE;
+    if (!amContainerSpec) return undefined;
     throw new HeddleError(
       'INVALID_REQUEST',
       'An unmanaged application has no first container: leave out am_container_spec.',
@@ -22,13 +23,13 @@ function firstContainerSize(state: State, context: ApplicationSubmissionContext)
     );
   }
   checkLaunchContext(amContainerSpec);
-  return state.scheduler.normalise(resource);
+  return resource;
 }
 
 /** Checks a submission and fills in its defaults. It changes no application. */
 export function checkSubmission(
   state: State,
-  user: string,
+  user: User,
   context: ApplicationSubmissionContext,
 ): Submission {
   const { kind = 'APPLICATION_MASTER', applicationType = 'HEDDLE', tags = [] } = context;
@@ -60,18 +61,20 @@ export function checkSubmission(
     );
   }
   return {
+    ...state.scheduler.reviewSubmission(user, {
+      ...context,
+      resource: firstContainerSize(context),
+    }),
     id: context.applicationId,
-    user,
+    user: user.name,
     submitTimeMs: state.clock.nowMs,
     name,
-    queue: state.scheduler.policy.queueFor(context.queue),
-    priority: context.priority ?? 0,
+
     kind,
     applicationType,
     tags,
-    resource: firstContainerSize(state, context),
+
     maxAttempts,
     failuresValidityMs,
-    lifetimeMs,
   };
 }

@@ -1,7 +1,10 @@
 import { HeddleError, quote } from '../../../lib/errors';
 import { type ApplicationSubmissionContext, hasEnded } from '../../../lib/protocol/applications';
 import { checkLaunchContext } from '../../../lib/protocol/launch-context';
-import { ClientRMServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/client_rm';
+import {
+  ClientRMServiceDefinition,
+  type GetApplicationReportResponse,
+} from '../../../lib/rpc/generated/heddle/v1/client_rm';
 import { type Route, routes } from '../../../lib/rpc/service';
 import {
   applicationFilterFromWire,
@@ -9,9 +12,11 @@ import {
   containerReportToWire,
   newApplicationToWire,
   nodeReportToWire,
+  queueReportToWire,
   submissionFromWire,
 } from '../../../lib/rpc/wire/client-rm';
 import { required } from '../../../lib/rpc/wire/common';
+import type { UserIdentity } from '../../../lib/tokens';
 import type { FileStore } from '../files/file-store';
 import type { CoreHost } from '../host';
 
@@ -30,6 +35,15 @@ async function checkUploads(
 }
 
 export function clientRmRoutes(host: CoreHost, files: FileStore): Route[] {
+  const reportOn = (
+    applicationId: string,
+    identity: UserIdentity,
+  ): GetApplicationReportResponse => ({
+    applicationReport: applicationReportToWire(
+      host.run((core) => core.report(identity, applicationId)),
+    ),
+  });
+
   return routes(ClientRMServiceDefinition, ['user', 'admin'], {
     getNewApplication: (_, { identity }) =>
       newApplicationToWire(host.run((core) => core.newApplication(identity))),
@@ -44,11 +58,7 @@ export function clientRmRoutes(host: CoreHost, files: FileStore): Route[] {
       return {};
     },
 
-    getApplicationReport: ({ applicationId }, { identity }) => ({
-      applicationReport: applicationReportToWire(
-        host.run((core) => core.report(identity, applicationId)),
-      ),
-    }),
+    getApplicationReport: ({ applicationId }, { identity }) => reportOn(applicationId, identity),
 
     async watchApplication({ applicationId }, { identity, signal, send }) {
       for await (const _ of host.topics.follow(applicationId, signal)) {
@@ -72,11 +82,26 @@ export function clientRmRoutes(host: CoreHost, files: FileStore): Route[] {
 
     async forceKillApplication({ applicationId, diagnostics }, { identity }) {
       await host.runDurably((core) => core.kill(identity, applicationId, diagnostics));
-      return {
-        applicationReport: applicationReportToWire(
-          host.run((core) => core.report(identity, applicationId)),
-        ),
-      };
+      return reportOn(applicationId, identity);
+    },
+
+    async moveApplicationAcrossQueues({ applicationId, targetQueue }, { identity }) {
+      await host.runDurably((core) => core.move(identity, applicationId, targetQueue));
+      return reportOn(applicationId, identity);
+    },
+
+    async updateApplicationPriority({ applicationId, priority }, { identity }) {
+      await host.runDurably((core) => core.setPriority(identity, applicationId, priority));
+      return reportOn(applicationId, identity);
+    },
+
+    explainApplication: ({ applicationId }, { identity }) => ({
+      blockers: host.run((core) => core.explain(identity, applicationId)),
+    }),
+
+    getQueueInfo({ label }) {
+      const report = host.run((core) => core.queues(label));
+      return { ...report, queues: report.queues.map(queueReportToWire) };
     },
 
     getClusterNodes: () => ({ nodes: host.run((core) => core.nodes()).map(nodeReportToWire) }),

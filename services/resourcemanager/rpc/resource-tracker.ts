@@ -1,3 +1,4 @@
+import { parseAddress } from '../../../lib/address';
 import { ResourceTrackerServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/resource_tracker';
 import { type Route, routes } from '../../../lib/rpc/service';
 import { containerStatusFromWire } from '../../../lib/rpc/wire/common';
@@ -7,18 +8,22 @@ import {
   registerNodeRequestFromWire,
 } from '../../../lib/rpc/wire/resource-tracker';
 import type { CoreHost } from '../host';
+import type { ResourceManagerSettings } from '../settings';
 
 export function resourceTrackerRoutes(
   host: CoreHost,
   applicationMasterAddresses: readonly string[],
+  resolveRack: ResourceManagerSettings['resolveRack'],
 ): Route[] {
   const joining = routes(ResourceTrackerServiceDefinition, ['join'], {
     joinCluster: ({ nodeId }) => ({ nodeToken: host.run((core) => core.join(nodeId)) }),
   });
   const joined = routes(ResourceTrackerServiceDefinition, ['node'], {
     async registerNodeManager(request, { identity }) {
+      const rack =
+        request.rack || ((await resolveRack?.(parseAddress(identity.nodeId).host)) ?? '');
       const response = await host.runDurably((core) =>
-        core.registerNode(identity.nodeId, registerNodeRequestFromWire(request)),
+        core.registerNode(identity.nodeId, registerNodeRequestFromWire({ ...request, rack })),
       );
       return { ...response, applicationMasterAddresses };
     },

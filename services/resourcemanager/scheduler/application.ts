@@ -1,29 +1,43 @@
 import type { Locality } from '../../../lib/protocol/containers';
 import type { Resource } from '../../../lib/resources';
+import type { Seat } from './accounts';
 import type { Ask, Role } from './ask';
 import type { SchedulerNode } from './node-pool';
-import { type Vector, zero } from './vector';
+import type { Partition } from './partition';
+import type { Queue } from './queues/queue';
+import type { Vector } from './vector';
 
 export interface ApplicationSpec {
   readonly id: string;
+  readonly name: string;
   readonly user: string;
-  readonly queue: string;
-  readonly priority: number;
+  readonly tags: readonly string[];
+  readonly submitTimeMs: number;
+  /** For the asks that name none. */
+  readonly label: string;
+  /** The size of its ApplicationMaster, if the cluster runs one. */
+  readonly master: Resource | undefined;
 }
 
 /** An application as the engine sees it. It lasts across attempts, until its last room is back. */
 export class SchedulerApplication {
+  /** Only the asks of an admitted application are looked at. */
+  phase: 'waiting' | 'admitted' | 'ended' = 'waiting';
   readonly asks = new Map<string, Ask>();
   /** The rows of all its asks together. */
   rowCount = 0;
   /** Hosts, node ids and racks. */
   readonly blacklist = new Set<string>();
-  readonly used: number[] = zero();
+  readonly seats = new Map<Partition, Seat>();
+  readonly allocations = new Set<Allocation>();
+  readonly marked = new Set<Allocation>();
 
   constructor(
     readonly spec: ApplicationSpec,
     /** Rises with the time of submission. */
     readonly serial: number,
+    public queue: Queue,
+    public priority: number,
   ) {}
 
   blacklists(node: SchedulerNode): boolean {
@@ -38,11 +52,16 @@ export class SchedulerApplication {
 /** Room that an application holds on a node. */
 export interface Allocation {
   readonly application: SchedulerApplication;
+  seat: Seat;
   readonly node: SchedulerNode;
   readonly size: Vector;
   readonly resource: Resource;
   readonly role: Role;
-  released: boolean;
+  readonly priority: number;
+  readonly serial: number;
+  /** `marked` is for preemption at `killAtMs`; `leaving` is being stopped, for whatever reason. */
+  fate: 'running' | 'marked' | 'leaving' | 'released';
+  killAtMs: number;
 }
 
 /** An allocation that the engine has just made, with the ask that it answers. */

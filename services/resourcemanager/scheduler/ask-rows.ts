@@ -28,7 +28,7 @@ export function prepareRows(
   application: SchedulerApplication,
   rows: readonly ResourceRequest[],
   unseen: Iterable<Grant>,
-  normalise: (asked: Resource) => Resource,
+  normalise: (row: ResourceRequest) => Resource,
 ): ResourceRequest[] {
   if (rows.length === 0) return [];
   const granted = new Map<string, number>();
@@ -46,9 +46,7 @@ export function prepareRows(
     checkWhole('The number of containers', numContainers, MOST_CONTAINERS_PER_ROW);
     const key = rowKey(priority, allocationRequestId, resourceName);
     const capability =
-      resourceName === ANY_LOCATION && numContainers > 0
-        ? normalise(row.capability)
-        : row.capability;
+      resourceName === ANY_LOCATION && numContainers > 0 ? normalise(row) : row.capability;
     const twin = prepared.get(key);
     if (
       twin?.numContainers &&

@@ -1,12 +1,19 @@
-import { ANY_LOCATION, isRack } from '../../../lib/protocol/allocate';
+import { ANY_LOCATION, type Gang, isRack } from '../../../lib/protocol/allocate';
 import type { Locality } from '../../../lib/protocol/containers';
 import { NO_RESOURCE, type Resource } from '../../../lib/resources';
+import type { Timer } from '../../../lib/timers';
+import type { Seat } from './accounts';
 import type { SchedulerApplication } from './application';
-import type { SchedulerNode } from './node-pool';
+import type { Entry } from './backlog';
+import type { Reservation, SchedulerNode } from './node-pool';
+import type { Partition, Shape } from './partition';
 import { type Vector, zero } from './vector';
 
 /** An ApplicationMaster's container counts against the AM share; no other does. */
 export type Role = 'master' | 'task';
+
+/** How long an ask may keep others waiting while it gets no closer, the first time. */
+export const FIRST_PATIENCE_MS = 60_000;
 
 export function askKey(priority: number, requestId: number): string {
   return `${priority}/${requestId}`;
@@ -19,6 +26,7 @@ export class Ask {
   /** The `*` row. */
   count = 0;
   relaxToAny = true;
+  gang: Gang | undefined;
   /** Hosts and node ids. */
   readonly hosts = new Map<string, number>();
   readonly racks = new Map<string, number>();
@@ -31,12 +39,52 @@ export class Ask {
   /** Nodes to do without: strictly until the time given, and then if any other has room. */
   avoid: { readonly nodeIds: ReadonlySet<string>; readonly untilMs: number } | undefined;
 
+  /** Its place in the backlog, and among its size's reservers. */
+  entry: Entry | undefined;
+  heapIndex = -1;
+  reservingAs: Shape | undefined;
+  /** How many of its containers are in its seat's `pending`. */
+  counted = 0;
+
+  readonly reservations = new Set<Reservation>();
+  /** The containers that those are for. */
+  reserved = 0;
+  /** Nodes that new ApplicationMasters are kept off, for its sake. */
+  readonly closedNodes = new Set<SchedulerNode>();
+  patienceMs = FIRST_PATIENCE_MS;
+  patienceTimer: Timer | undefined;
+  progressAtMs = 0;
+  /** Until then it keeps nobody waiting. */
+  yieldsUntilMs = 0;
+  /** For a gang: the pool's `openings` when it did not fit, and the `layout` when it never could. */
+  noRoomAt = -1;
+  hopelessAt = -1;
+
   constructor(
-    readonly application: SchedulerApplication,
+    public seat: Seat,
     readonly priority: number,
     readonly requestId: number,
     readonly role: Role,
   ) {}
+
+  get application(): SchedulerApplication {
+    return this.seat.application;
+  }
+
+  get partition(): Partition {
+    return this.seat.share.partition;
+  }
+
+  /** How many containers one grant gives it. */
+  get step(): number {
+    return this.gang ? this.count : 1;
+  }
+
+  /** Leaving locality aside, whether its containers may go on `node`. */
+  tolerates(node: SchedulerNode): boolean {
+    if (this.role === 'master' && node.closedFor && node.closedFor !== this) return false;
+    return !this.application.blacklists(node);
+  }
 
   get key(): string {
     return askKey(this.priority, this.requestId);
@@ -80,4 +128,9 @@ export class Ask {
     if (locality === 'NODE_LOCAL') rows.push(this.hosts.has(node.id) ? node.id : node.host);
     return rows;
   }
+}
+
+/** The order of one application's asks. */
+export function compareAsks(a: Ask, b: Ask): number {
+  return a.priority - b.priority || a.requestId - b.requestId;
 }

@@ -1,13 +1,30 @@
 import { parseAddress } from '../../../lib/address';
+import type { Ask } from './ask';
+import type { Partition } from './partition';
 import { RoomIndex, type Slot } from './room-index';
 import { addTo, type Vector, zero } from './vector';
+
+/** Room on one node that is being gathered for an ask. Only a gang or preemption takes several slots. */
+export interface Reservation {
+  readonly ask: Ask;
+  readonly node: SchedulerNode;
+  slots: number;
+  /** Whether preemption is freeing it. */
+  promised: boolean;
+}
 
 export class SchedulerNode {
   readonly host: string;
   rack = '';
   capacity: Vector = zero();
-  /** Negative if the node came back smaller than what runs on it. */
+  /** Its capacity less its containers and its reservation, so negative while that is unmet. */
   readonly free: number[] = zero();
+  /** What ApplicationMasters hold, and what is marked or stopping. */
+  readonly masters: number[] = zero();
+  readonly doomed: number[] = zero();
+  reservation: Reservation | undefined;
+  /** An ask that needs the ApplicationMasters here to leave. None may come. */
+  closedFor: Ask | undefined;
   /** Whether new containers may go here. */
   accepting = false;
   readonly inPool: Slot<SchedulerNode> = { node: this, heapIndex: -1, bucket: undefined };
@@ -16,8 +33,17 @@ export class SchedulerNode {
   constructor(
     readonly id: string,
     readonly serial: number,
+    public partition: Partition,
   ) {
     this.host = parseAddress(id).host;
+  }
+
+  /** Its capacity less its containers. */
+  get vacant(): Vector {
+    if (!this.reservation) return this.free;
+    const vacant = [...this.free];
+    addTo(vacant, this.reservation.ask.size, this.reservation.slots);
+    return vacant;
   }
 }
 
@@ -31,16 +57,13 @@ const NO_NODES: readonly SchedulerNode[] = [];
 /** The nodes, by host and by rack, with indexes of the free room on those that accept work. */
 export class NodePool {
   readonly total: number[] = zero();
-  readonly used: number[] = zero();
+  /** The nodes that accept work. */
+  readonly nodes = new Set<SchedulerNode>();
+  /** Rises whenever room appears, so that a failed search need not be repeated before then. */
+  openings = 0;
   readonly index = new RoomIndex<SchedulerNode>();
   private readonly byLocation = new Map<string, SchedulerNode[]>();
   private readonly racks = new Map<string, Rack>();
-  private acceptingCount = 0;
-
-  /** How many nodes accept work. */
-  get size(): number {
-    return this.acceptingCount;
-  }
 
   /** The accepting nodes on a host, or the one with this node id. */
   nodesAt(location: string): readonly SchedulerNode[] {
@@ -62,19 +85,20 @@ export class NodePool {
     node.capacity = capacity;
     node.accepting = accepting;
     if (accepting) this.list(node);
+    this.openings++;
   }
 
-  /** Takes room (1) or gives it back (-1). */
-  book(node: SchedulerNode, size: Vector, sign: 1 | -1): void {
-    addTo(node.free, size, -sign);
-    addTo(this.used, size, sign);
+  /** Takes room for `count` containers, or gives it back if that is negative. */
+  book(node: SchedulerNode, size: Vector, count: number): void {
+    addTo(node.free, size, -count);
+    if (count < 0) this.openings++;
     if (!node.accepting) return;
     this.index.place(node.inPool);
     this.rackIndex(node.rack)?.place(node.inRack);
   }
 
   private list(node: SchedulerNode): void {
-    this.acceptingCount++;
+    this.nodes.add(node);
     for (const location of [node.id, node.host])
       this.byLocation.set(location, [...this.nodesAt(location), node]);
     const rack = this.racks.get(node.rack) ?? { index: new RoomIndex(), nodes: 0 };
@@ -85,7 +109,7 @@ export class NodePool {
   }
 
   private unlist(node: SchedulerNode): void {
-    this.acceptingCount--;
+    this.nodes.delete(node);
     for (const location of [node.id, node.host]) {
       const others = this.nodesAt(location).filter((other) => other !== node);
       if (others.length > 0) this.byLocation.set(location, others);

@@ -3,7 +3,7 @@ import { ANY_LOCATION } from '../../../lib/protocol/allocate';
 import type { Locality } from '../../../lib/protocol/containers';
 import type { Ask } from './ask';
 import type { NodePool, SchedulerNode } from './node-pool';
-import { fits } from './vector';
+import { fits, zero } from './vector';
 
 export interface Placement {
   readonly node: SchedulerNode;
@@ -26,16 +26,14 @@ function onWantedHost(ask: Ask, pool: NodePool): SchedulerNode | undefined {
     if (count <= bestCount) continue;
     const node = pool
       .nodesAt(location)
-      .find(
-        (candidate) => fits(ask.size, candidate.free) && !ask.application.blacklists(candidate),
-      );
+      .find((candidate) => fits(ask.size, candidate.free) && ask.tolerates(candidate));
     if (node) [best, bestCount] = [node, count];
   }
   return best;
 }
 
 /** The racks that it may fall back to: those it names, and those of its hosts that it does not. */
-function openRacks(ask: Ask, pool: NodePool): string[] {
+export function openRacks(ask: Ask, pool: NodePool): string[] {
   const racks = new Set(ask.racks.keys());
   if (ask.relaxToAny) {
     for (const location of ask.hosts.keys())
@@ -46,18 +44,16 @@ function openRacks(ask: Ask, pool: NodePool): string[] {
 
 function onRacks(ask: Ask, racks: readonly string[], pool: NodePool): SchedulerNode | undefined {
   for (const rack of racks) {
-    const node = pool
-      .rackIndex(rack)
-      ?.find(ask.size, (candidate) => !ask.application.blacklists(candidate));
+    const node = pool.rackIndex(rack)?.find(ask.size, (candidate) => ask.tolerates(candidate));
     if (node) return node;
   }
   return undefined;
 }
 
 function anywhere(ask: Ask, pool: NodePool, nowMs: number): SchedulerNode | undefined {
-  const { application, avoid, closedRacks, size } = ask;
+  const { avoid, closedRacks, size } = ask;
   const allowed = (node: SchedulerNode): boolean =>
-    !application.blacklists(node) && !closedRacks.has(node.rack);
+    ask.tolerates(node) && !closedRacks.has(node.rack);
   if (!avoid) return pool.index.find(size, allowed);
   const other = pool.index.find(size, (node) => allowed(node) && !avoid.nodeIds.has(node.id));
   return other ?? (nowMs >= avoid.untilMs ? pool.index.find(size, allowed) : undefined);
@@ -98,4 +94,34 @@ export function place(
   if (far) return { node: far, locality: 'OFF_SWITCH' };
   const untilMs = ask.avoid && nowMs < ask.avoid.untilMs ? ask.avoid.untilMs : undefined;
   return { locations: [ANY_LOCATION], untilMs };
+}
+
+/** What a grant on `node` would count as, leaving delays aside; undefined if it may not go there. */
+export function localityOn(ask: Ask, node: SchedulerNode): Locality | undefined {
+  if (!ask.tolerates(node)) return undefined;
+  if (ask.gang) return 'OFF_SWITCH';
+  if (ask.hosts.has(node.id) || ask.hosts.has(node.host)) return 'NODE_LOCAL';
+  if (ask.closedRacks.has(node.rack)) return undefined;
+  if (ask.preferences > 0 && openRacks(ask, node.partition.pool).includes(node.rack))
+    return 'RACK_LOCAL';
+  return ask.relaxToAny ? 'OFF_SWITCH' : undefined;
+}
+
+/** A node that the ask may use and that `suits`, whether or not it has room. */
+export function usableNode(
+  ask: Ask,
+  suits: (node: SchedulerNode) => boolean,
+): SchedulerNode | undefined {
+  const { pool } = ask.partition;
+  const usable = (node: SchedulerNode): boolean =>
+    suits(node) && localityOn(ask, node) !== undefined;
+  for (const location of ask.hosts.keys()) {
+    const node = pool.nodesAt(location).find(usable);
+    if (node) return node;
+  }
+  for (const rack of ask.racks.keys()) {
+    const node = pool.rackIndex(rack)?.find(zero(), usable);
+    if (node) return node;
+  }
+  return ask.relaxToAny || ask.gang ? pool.index.find(zero(), usable) : undefined;
 }

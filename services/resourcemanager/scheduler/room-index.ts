@@ -104,7 +104,7 @@ function search<Node extends HasRoom>(
   accepts: ((node: Node) => boolean) | undefined,
 ): Node | undefined {
   const node = slots[index]?.node;
-  if (!node || memoryOf(node) < memoryMb) return undefined;
+  if (!node || (memoryMb > 0 && memoryOf(node) < memoryMb)) return undefined;
   if (!accepts || accepts(node)) return node;
   return (
     search(slots, 2 * index + 1, memoryMb, accepts) ??

@@ -1,97 +1,257 @@
-import { invariant } from '../../../lib/errors';
-import { checkLimit, LIMITS } from '../../../lib/limits';
-import { ANY_LOCATION, type ResourceRequest } from '../../../lib/protocol/allocate';
-import { formatResource, type Resource } from '../../../lib/resources';
-import type { Timers } from '../../../lib/timers';
+import { HeddleError, quote } from '../../../lib/errors';
+import type { Logger } from '../../../lib/logger';
+import type { QueueChanges, QueuesReport } from '../../../lib/protocol/queues';
+import type { User } from '../../../lib/protocol/users';
+import type { LoadedQueues } from '../../../lib/queues/loader';
+import { describeChange } from '../../../lib/queues/setting-names';
+import type { Resource } from '../../../lib/resources';
+import type { Timer } from '../../../lib/timers';
+import { heldBy } from './accounts';
+import { admit, admitNext, homeSeat, WaitingRoom } from './admission';
+import { allocate, release, setFate } from './allocations';
 import {
   type Allocation,
   type ApplicationSpec,
   type Grant,
   SchedulerApplication,
 } from './application';
-import { Ask, askKey, type Role } from './ask';
-import { checkBlacklist, prepareRows } from './ask-rows';
-import { Backlog } from './backlog';
-import { NodePool, SchedulerNode } from './node-pool';
-import { place, type Placement } from './placement';
-import type { Policy } from './policy';
-import { Sizes, type SizeSettings } from './sizes';
+import type { Ask, Role } from './ask';
+import { refile } from './backlog';
+import { dropClaims } from './claims';
+import {
+  askForFirstContainer,
+  changeAsk,
+  changeDemand,
+  clearDemand,
+  type DemandChange,
+  restoreDemand,
+  suspendAsk,
+} from './demand';
+import {
+  type Decisions,
+  type Engine,
+  noDecisions,
+  partitionOf,
+  type SchedulerClock,
+  type SchedulerSettings,
+} from './engine';
+import type { Finding } from './explain';
+import { clearWayForGang } from './gangs';
+import { refreshEntitlements, seatOf } from './ledger';
+import {
+  checkMove,
+  endApplication,
+  enterQueue,
+  leaveIfDone,
+  moveApplication,
+  setPriority,
+} from './membership';
+import { SchedulerNode } from './node-pool';
+import { CapacityPolicy } from './policies/capacity';
+import { withCustomPolicy } from './policies/custom';
+import { FairPolicy } from './policies/fair';
+import type { Policy } from './policies/policy';
+import { preempt, review } from './preemption';
+import { mayAdminister } from './queues/access';
+import { checkOpen, reviewSubmission, type Terms, type Wishes } from './queues/intake';
+import { existingLeaf } from './queues/placement-rules';
+import { Queue } from './queues/queue';
+import { reportQueues } from './queues/reports';
+import { checkReshape, definitionOf, findQueue, leafForAccepted, reshape } from './queues/tree';
+import { Sizes } from './sizes';
 import { Sleepers } from './sleepers';
-import { addTo, fits, isZero, minus, plus, ResourceTypes, type Vector, zero } from './vector';
+import { takeTurn } from './turn';
+import { addTo, minus, ResourceTypes, zero } from './vector';
+import { explainWait } from './why';
 
-export interface SchedulerSettings extends SizeSettings {
-  readonly localityDelayMs: number;
+export interface NodeOffer {
+  readonly rack: string;
+  readonly label: string;
+  /** Zero, not accepting, takes the node out. */
+  readonly capacity: Resource;
+  readonly accepting: boolean;
 }
 
-export interface DemandChange {
-  readonly ask: readonly ResourceRequest[];
-  readonly blacklistAdditions: readonly string[];
-  readonly blacklistRemovals: readonly string[];
-}
-
-/** The scheduling engine. README.md in this folder has the vocabulary and the method. */
+/** The scheduling engine's one entrance. README.md in this folder has the vocabulary and the method. */
 export class Scheduler {
-  readonly sizes: Sizes;
-  private readonly types = new ResourceTypes();
-  private readonly pool = new NodePool();
-  private readonly backlog: Backlog;
-  private readonly sleepers: Sleepers;
-  private readonly heldByMasters = zero();
-  private serial = 0;
-  private changed = false;
+  /** For tests that check its invariants. Everything else goes through the methods. */
+  readonly engine: Engine;
+  private preemptionTimer: Timer | undefined;
 
   constructor(
-    private readonly settings: SchedulerSettings,
-    readonly policy: Policy,
-    timers: Timers,
+    settings: SchedulerSettings,
+    private queues: LoadedQueues,
+    clock: SchedulerClock,
+    private readonly log: Logger,
   ) {
-    this.sizes = new Sizes(settings);
-    this.backlog = new Backlog((a, b) =>
-      a.application === b.application
-        ? a.priority - b.priority || a.requestId - b.requestId
-        : policy.compareApplications(a.application, b.application),
-    );
-    this.sleepers = new Sleepers(timers, (ask) => this.enqueue(ask));
+    const types = new ResourceTypes();
+    this.engine = {
+      settings,
+      clock,
+      types,
+      sizes: new Sizes(settings),
+      config: queues.config,
+      policy: this.policyFor(settings, types),
+      root: new Queue('root', undefined, 0, definitionOf(queues.config.root)),
+      partitions: new Map(),
+      sleepers: new Sleepers(clock.timers, (ask) => refile(this.engine, ask)),
+      waitingRoom: new WaitingRoom(clock),
+      staleSeats: [],
+      decisions: noDecisions(),
+      preemptionDue: false,
+      reviewDue: false,
+      serial: 1,
+    };
+    partitionOf(this.engine, '');
+    this.reconfigure(queues);
   }
 
-  /** Whether demand or room has changed since `schedule` last ran out of things to do. */
+  // Running it.
+
+  /** Whether `schedule` has something to do. */
   get hasWork(): boolean {
-    return this.changed;
+    const { partitions, waitingRoom, preemptionDue, reviewDue, decisions } = this.engine;
+    if (waitingRoom.hasWork || preemptionDue || reviewDue || decisions.notified.size > 0)
+      return true;
+    for (const partition of partitions.values()) if (partition.changed) return true;
+    return false;
   }
 
-  get nodeCount(): number {
-    return this.pool.size;
+  /** Takes at most `turns` turns in each partition. `hasWork` then says whether to call again. */
+  schedule(turns: number): Decisions {
+    const { engine } = this;
+    for (let turn = 0; turn < turns && admitNext(engine);) turn++;
+    let settled = true;
+    for (const partition of engine.partitions.values()) {
+      for (let turn = 0; turn < turns && partition.changed; turn++)
+        partition.changed = takeTurn(engine, partition);
+      if (partition.changed) settled = false;
+      else clearWayForGang(engine, partition);
+    }
+    // Nothing is preempted for an ask that the free room could serve.
+    if (settled) this.runPreemption();
+    const { decisions } = engine;
+    engine.decisions = noDecisions();
+    return decisions;
+  }
+
+  // Queues.
+
+  /** Takes effect whole, or throws. */
+  reconfigure(queues: LoadedQueues): QueueChanges {
+    const { engine } = this;
+    checkReshape(engine.root, queues.config.root);
+    // Lanes and claims rest on the old limits.
+    const asks = engine.root.subtree.flatMap(({ applications }) =>
+      [...applications].flatMap(({ asks: own }) => [...own.values()]),
+    );
+    for (const ask of asks) suspendAsk(engine, ask);
+    this.queues = queues;
+    engine.config = queues.config;
+    engine.policy = this.policyFor(engine.settings, engine.types);
+    const changes = reshape(engine, engine.root, queues.config.root);
+    for (const ask of asks) changeAsk(engine, ask);
+    this.preemptionTimer?.cancel();
+    this.awaitPreemption();
+    return { ...changes, warnings: queues.warnings };
+  }
+
+  reportQueues(label: string): QueuesReport {
+    const partition = this.engine.partitions.get(label);
+    if (!partition) throw new HeddleError('NOT_FOUND', `No node has the label ${quote(label)}.`);
+    return reportQueues(this.engine, partition);
+  }
+
+  /** Also for a created queue that has gone since, by its nearest ancestor that is left. */
+  mayAdminister(path: string, user: User): boolean {
+    const queue = findQueue(this.engine.root, path);
+    return queue
+      ? mayAdminister(queue, user)
+      : this.mayAdminister(path.slice(0, Math.max(path.lastIndexOf('.'), 0)) || 'root', user);
+  }
+
+  // Nodes.
+
+  get sizes(): Sizes {
+    return this.engine.sizes;
+  }
+
+  /** The nodes with this label that accept work; by default, all that do. */
+  nodeCount(label?: string): number {
+    let count = 0;
+    for (const partition of this.engine.partitions.values()) {
+      if (label === undefined || label === partition.label) count += partition.pool.nodes.size;
+    }
+    return count;
+  }
+
+  /** Refuses a label or resource names that would be too many. */
+  checkNode(label: string, resources: readonly Resource[]): void {
+    for (const resource of resources) this.engine.types.checkRoomFor(resource);
+    partitionOf(this.engine, label);
   }
 
   /** It has no room until it is configured. */
   createNode(id: string): SchedulerNode {
-    return new SchedulerNode(id, this.serial++);
+    return new SchedulerNode(id, this.engine.serial++, partitionOf(this.engine, ''));
   }
 
-  /** Refuses a resource whose names would make vectors too long. */
-  checkTypes(resource: Resource): void {
-    const count = this.types.names.length + this.types.unknownIn(resource).length;
-    checkLimit('The number of resource types in the cluster', count, LIMITS.resourceTypes);
+  configureNode(node: SchedulerNode, { rack, label, capacity, accepting }: NodeOffer): void {
+    const { engine } = this;
+    for (const ask of [node.reservation?.ask, node.closedFor]) if (ask) dropClaims(engine, ask);
+    const [before, after] = [node.partition, partitionOf(engine, label)];
+    const size = engine.types.toVector(capacity);
+    const resized = before !== after || size.join() !== node.capacity.join();
+    engine.sleepers.wakeFor(node);
+    before.pool.configure(node, node.rack, zero(), false);
+    node.partition = after;
+    after.pool.configure(node, rack, size, accepting);
+    engine.sleepers.wakeFor(node);
+    for (const partition of [before, after]) {
+      partition.changed = true;
+      partition.entitlementsStale ||= resized;
+      partition.layout++;
+    }
   }
 
-  configureNode(node: SchedulerNode, rack: string, capacity: Resource, accepting: boolean): void {
-    this.sleepers.wakeForNode(node);
-    this.pool.configure(node, rack, this.types.toVector(capacity), accepting);
-    this.sleepers.wakeForNode(node);
-    this.changed = true;
+  usedOn(node: SchedulerNode): Resource {
+    return this.engine.types.toResource(minus(node.capacity, node.vacant));
   }
 
-  /** Call in order of submission. */
-  createApplication(spec: ApplicationSpec): SchedulerApplication {
-    return new SchedulerApplication(spec, this.serial++);
+  // Applications.
+
+  /** Throws if no queue takes it, and changes nothing. */
+  reviewSubmission(user: User, wishes: Wishes): Terms {
+    return reviewSubmission(this.engine, user, wishes);
   }
 
-  normalise(asked: Resource): Resource {
-    const size = this.sizes.normalise(asked);
-    this.checkTypes(size);
-    // Its names take their places now, so that the next check counts them.
-    this.types.toVector(size);
-    return size;
+  /** Call in order of submission. Its queue may differ from `path` if the file no longer has that. */
+  addApplication(spec: ApplicationSpec, path: string, priority: number): SchedulerApplication {
+    const application = new SchedulerApplication(
+      spec,
+      this.engine.serial++,
+      leafForAccepted(this.engine, path),
+      priority,
+    );
+    enterQueue(this.engine, application);
+    return application;
+  }
+
+  endApplication(application: SchedulerApplication): void {
+    endApplication(this.engine, application);
+  }
+
+  /** Takes effect whole, or throws. */
+  move(application: SchedulerApplication, path: string, caller: User): void {
+    const target = existingLeaf(this.engine, caller, path);
+    if (target === application.queue) return;
+    checkOpen(this.engine, target, caller, application.spec.user);
+    checkMove(this.engine, application, target);
+    moveApplication(this.engine, application, target);
+  }
+
+  setPriority(application: SchedulerApplication, priority: number): void {
+    setPriority(this.engine, application, Math.min(priority, this.engine.config.maxPriority));
   }
 
   askForFirstContainer(
@@ -100,12 +260,7 @@ export class Scheduler {
     role: Role,
     avoid: Ask['avoid'],
   ): void {
-    const ask = new Ask(application, 0, 0, role);
-    ask.avoid = avoid;
-    this.changeAsk(ask, () => {
-      this.resize(ask, resource);
-      ask.setCount(ANY_LOCATION, 1);
-    });
+    askForFirstContainer(this.engine, application, resource, role, avoid);
   }
 
   /** Takes effect whole, or throws. `unseen` are the grants that the AM has not been sent. */
@@ -114,169 +269,109 @@ export class Scheduler {
     change: DemandChange,
     unseen: Iterable<Grant>,
   ): void {
-    const rows = prepareRows(application, change.ask, unseen, (asked) => this.normalise(asked));
-    checkBlacklist(application, change.blacklistAdditions);
-
-    for (const location of change.blacklistAdditions) application.blacklist.add(location);
-    for (const location of change.blacklistRemovals) application.blacklist.delete(location);
-    if (change.blacklistRemovals.length > 0)
-      for (const ask of application.asks.values()) this.sleepers.wake(ask);
-
-    for (const row of rows) {
-      const ask =
-        application.asks.get(askKey(row.priority, row.allocationRequestId)) ??
-        new Ask(application, row.priority, row.allocationRequestId, 'task');
-      this.changeAsk(ask, () => {
-        if (row.resourceName === ANY_LOCATION && row.numContainers > 0)
-          this.resize(ask, row.capability);
-        ask.setCount(row.resourceName, row.numContainers);
-        ask.setRelax(row.resourceName, row.relaxLocality);
-      });
-    }
+    changeDemand(this.engine, application, change, unseen);
   }
 
-  /** Forgets its asks and its blacklist. What it holds stays booked until released. */
   clearDemand(application: SchedulerApplication): void {
-    for (const ask of application.asks.values()) this.dequeue(ask);
-    application.asks.clear();
-    application.rowCount = 0;
-    application.blacklist.clear();
+    clearDemand(this.engine, application);
   }
 
-  /** Puts back the demand that a grant used up, when the AM will never see that grant. */
-  restoreDemand({ ask: original, rows }: Grant): void {
-    const ask = original.application.asks.get(original.key) ?? original;
-    this.changeAsk(ask, () => {
-      if (ask.count === 0) this.resize(ask, original.resource);
-      for (const location of rows) ask.setCount(location, ask.countAt(location) + 1);
+  /** Call before releasing a grant that the AM will never see. */
+  restoreDemand(grant: Grant): void {
+    restoreDemand(this.engine, grant);
+  }
+
+  headroom(application: SchedulerApplication): Resource {
+    const seat = homeSeat(this.engine, application);
+    refreshEntitlements(this.engine, seat.share.partition);
+    return this.engine.types.toResource(this.engine.policy.headroom(seat));
+  }
+
+  usedBy(application: SchedulerApplication | undefined): Resource {
+    const used = zero();
+    for (const seat of application?.seats.values() ?? []) addTo(used, heldBy(seat));
+    return this.engine.types.toResource(used);
+  }
+
+  /** Every reason that it waits. */
+  explain(application: SchedulerApplication): Finding[] {
+    return explainWait(this.engine, application).map((finding) => {
+      const settings =
+        finding.changes?.map((change) => describeChange(this.queues.format, change)) ?? [];
+      return {
+        ...finding,
+        remedy: [
+          finding.remedy,
+          ...settings.map(
+            (text, index) => `${index === 0 ? 'Or, for an admin:' : 'Also:'} ${text}`,
+          ),
+        ].join(' '),
+      };
     });
   }
 
-  /** Books a container that is running already. */
+  // Containers.
+
+  /** Books a container that is running already, which admits its application whatever the limits. */
   adopt(
     application: SchedulerApplication,
     node: SchedulerNode,
     resource: Resource,
     role: Role,
+    priority: number,
   ): Allocation {
-    const allocation = {
-      application,
+    const { engine } = this;
+    if (application.phase === 'waiting') admit(engine, application);
+    const seat = seatOf(engine, application, node.partition);
+    return allocate(engine, {
+      seat,
       node,
-      size: this.types.toVector(resource),
+      size: engine.types.toVector(resource),
       resource,
       role,
-      released: false,
-    };
-    this.book(allocation, 1);
-    return allocation;
+      priority,
+    });
+  }
+
+  /** It is being stopped, so that its room need not be preempted. */
+  markLeaving(allocation: Allocation): void {
+    setFate(this.engine, allocation, 'leaving');
   }
 
   release(allocation: Allocation): void {
-    invariant(!allocation.released, 'an allocation is released once');
-    allocation.released = true;
-    this.book(allocation, -1);
-    this.sleepers.wakeForRoom(allocation.node);
-    this.changed = true;
+    release(this.engine, allocation);
+    leaveIfDone(this.engine, allocation.application);
   }
 
-  /** Makes grants for at most `steps` turns. `hasWork` then says whether to call again. */
-  schedule(nowMs: number, steps: number): Grant[] {
-    const grants: Grant[] = [];
-    for (let step = 0; step < steps && this.changed; step++) {
-      const ask = this.backlog.first(
-        (size, role) => this.withinLimits(size, role) && this.pool.index.find(size) !== undefined,
-      );
-      if (!ask) {
-        this.changed = false;
-        break;
-      }
-      const outcome = place(ask, this.pool, nowMs, this.settings.localityDelayMs);
-      if (outcome.node) {
-        grants.push(this.grant(ask, outcome));
-      } else {
-        ask.passingSinceMs ??= nowMs;
-        this.backlog.remove(ask);
-        this.sleepers.add(ask, outcome);
-      }
-    }
-    return grants;
+  get negotiates(): boolean {
+    return this.engine.policy.negotiates;
   }
 
-  headroom(): Resource {
-    return this.types.toResource(minus(this.pool.total, this.pool.used));
+  private policyFor(settings: SchedulerSettings, types: ResourceTypes): Policy {
+    const { config, customPolicy } = this.queues;
+    const base =
+      config.scheduler === 'fair'
+        ? new FairPolicy(config.preemption)
+        : new CapacityPolicy(types.toVector(settings.minimumAllocation), config.preemption);
+    return customPolicy ? withCustomPolicy(base, customPolicy, types, this.log) : base;
   }
 
-  usedBy(application: SchedulerApplication): Resource {
-    return this.types.toResource(application.used);
-  }
-
-  usedOn(node: SchedulerNode): Resource {
-    return this.types.toResource(minus(node.capacity, node.free));
-  }
-
-  /** Why its first waiting ask has not been served, or '' if none waits. */
-  describeWait(application: SchedulerApplication): string {
-    const ask = [...application.asks.values()].find(({ count }) => count > 0);
-    if (!ask) return '';
-    const wanted = formatResource(ask.resource);
-    if (this.pool.size === 0) return 'Waiting for a node: the cluster has no active nodes.';
-    if (!this.withinLimits(ask.size, ask.role)) {
-      const [held, limit] = [this.heldByMasters, this.policy.masterLimit(this.pool.total)].map(
-        (vector) => formatResource(this.types.toResource(vector)),
-      );
-      return `Waiting for another application to end: ApplicationMasters hold ${held ?? ''} of the ${limit ?? ''} that they may.`;
-    }
-    if (this.sleepers.has(ask)) return `Waiting for ${wanted} on a node that it will take.`;
-    return `Waiting for a node with ${wanted} free. The cluster has ${formatResource(this.headroom())} free in all.`;
-  }
-
-  private withinLimits(size: Vector, role: Role): boolean {
-    if (role !== 'master' || isZero(this.heldByMasters)) return true;
-    return fits(plus(this.heldByMasters, size), this.policy.masterLimit(this.pool.total));
-  }
-
-  private grant(ask: Ask, { node, locality }: Placement): Grant {
-    const { application, size, resource, role } = ask;
-    const allocation = { application, node, size, resource, role, released: false };
-    const rows = ask.rowsUsedBy(node, locality);
-    this.book(allocation, 1);
-    this.changeAsk(ask, () => {
-      for (const location of rows) ask.setCount(location, ask.countAt(location) - 1);
-      if (locality === 'NODE_LOCAL') ask.passingSinceMs = undefined;
+  private awaitPreemption(): void {
+    const { clock, config } = this.engine;
+    if (!config.preemption.enabled) return;
+    this.preemptionTimer = clock.timers.at(clock.nowMs + config.preemption.intervalMs, () => {
+      this.engine.preemptionDue = true;
+      this.awaitPreemption();
     });
-    return { allocation, ask, locality, rows };
   }
 
-  private book({ application, node, size, role }: Allocation, sign: 1 | -1): void {
-    this.pool.book(node, size, sign);
-    addTo(application.used, size, sign);
-    if (role === 'master') addTo(this.heldByMasters, size, sign);
-  }
-
-  private resize(ask: Ask, resource: Resource): void {
-    ask.resource = resource;
-    ask.size = this.types.toVector(resource);
-  }
-
-  /** Every change to an ask goes through here, which keeps the backlog and the row count true. */
-  private changeAsk(ask: Ask, change: () => void): void {
-    const { application } = ask;
-    this.dequeue(ask);
-    application.rowCount -= ask.rowCount;
-    change();
-    application.rowCount += ask.rowCount;
-    if (ask.rowCount > 0) application.asks.set(ask.key, ask);
-    else application.asks.delete(ask.key);
-    if (ask.count > 0) this.enqueue(ask);
-  }
-
-  private enqueue(ask: Ask): void {
-    this.backlog.add(ask);
-    this.changed = true;
-  }
-
-  private dequeue(ask: Ask): void {
-    this.backlog.remove(ask);
-    this.sleepers.remove(ask);
+  private runPreemption(): void {
+    const { engine } = this;
+    const { preemptionDue, reviewDue } = engine;
+    engine.preemptionDue = engine.reviewDue = false;
+    for (const partition of engine.partitions.values()) {
+      if (reviewDue) review(engine, partition);
+      if (preemptionDue) preempt(engine, partition);
+    }
   }
 }

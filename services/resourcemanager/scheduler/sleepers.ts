@@ -3,7 +3,6 @@ import type { Timer, Timers } from '../../../lib/timers';
 import type { Ask } from './ask';
 import type { SchedulerNode } from './node-pool';
 import type { Pass } from './placement';
-import { fits } from './vector';
 
 /** Asks that have passed up the free room. They cost nothing until what they wait for happens. */
 export class Sleepers {
@@ -46,20 +45,16 @@ export class Sleepers {
     if (this.remove(ask)) this.onWake(ask);
   }
 
-  /** After room has been freed on `node`. */
-  wakeForRoom(node: SchedulerNode): void {
-    this.wakeAt(node, (ask) => fits(ask.size, node.free));
+  /** When the ask will lower its demands, if it sleeps until a time. */
+  wakesAtMs(ask: Ask): number | undefined {
+    return this.sleeping.get(ask)?.pass.untilMs;
   }
 
-  /** After `node` has come or gone, which changes what is worth waiting for. */
-  wakeForNode(node: SchedulerNode): void {
-    this.wakeAt(node, () => true);
-  }
-
-  private wakeAt(node: SchedulerNode, concerns: (ask: Ask) => boolean): void {
+  /** After room has been freed on `node`, or it has come or gone. */
+  wakeFor(node: SchedulerNode): void {
     if (this.sleeping.size === 0) return;
     for (const location of [node.id, node.host, node.rack, ANY_LOCATION]) {
-      for (const ask of this.byLocation.get(location) ?? []) if (concerns(ask)) this.wake(ask);
+      for (const ask of this.byLocation.get(location) ?? []) this.wake(ask);
     }
   }
 }

@@ -1,4 +1,5 @@
 /** Resources as arrays, which the engine adds and compares far faster than named amounts. */
+import { checkLimit, LIMITS } from '../../../lib/limits';
 import type { Resource } from '../../../lib/resources';
 
 /** Memory, vcores, then the other types in the order they were first seen. A missing tail is 0. */
@@ -54,11 +55,17 @@ export class ResourceTypes {
     return this.known;
   }
 
-  /** The names with a positive amount here that have no place yet. */
-  unknownIn(resource: Resource): string[] {
-    return Object.keys(resource).filter(
+  /** Refuses a resource whose names would make vectors too long. Otherwise they get their places. */
+  checkRoomFor(resource: Resource): void {
+    const added = Object.keys(resource).filter(
       (name) => resource[name] !== 0 && !this.known.includes(name),
     );
+    checkLimit(
+      'The number of resource types in the cluster',
+      this.known.length + added.length,
+      LIMITS.resourceTypes,
+    );
+    this.known.push(...added);
   }
 
   /** Equal resources give equal arrays: there is no tail of zeros. */
@@ -85,4 +92,36 @@ export class ResourceTypes {
     });
     return resource;
   }
+}
+
+/** The largest of `amounts[i] / whole[i]`, leaving out the dimensions in which `whole` is 0. */
+export function dominantRatio(amounts: Vector, whole: Vector): number {
+  let ratio = 0;
+  for (let index = 0; index < whole.length; index++) {
+    const base = whole[index] ?? 0;
+    if (base > 0) ratio = Math.max(ratio, (amounts[index] ?? 0) / base);
+  }
+  return ratio;
+}
+
+export function times(vector: Vector, factor: number): number[] {
+  return vector.map((amount) => amount * factor);
+}
+
+/** How many containers of `size` fit in `room`. */
+export function howManyFit(size: Vector, room: Vector): number {
+  let count = Infinity;
+  size.forEach((amount, index) => {
+    if (amount > 0) count = Math.min(count, Math.floor((room[index] ?? 0) / amount));
+  });
+  return Math.max(0, count);
+}
+
+/** Whether `used` and `count` of `size` are above `limit`, in a dimension that `size` has. */
+export function exceeds(used: Vector, size: Vector, count: number, limit: Vector): boolean {
+  for (let index = 0; index < size.length; index++) {
+    const amount = size[index] ?? 0;
+    if (amount > 0 && (used[index] ?? 0) + count * amount > (limit[index] ?? Infinity)) return true;
+  }
+  return false;
 }

@@ -9,6 +9,7 @@ import type {
   NodeContainer,
   RegisterNodeRequest,
 } from '../../../../lib/protocol/nodes';
+import { type LoadedQueues, NO_QUEUE_FILE } from '../../../../lib/queues/loader';
 import type { Resource } from '../../../../lib/resources';
 import type { ContainerIdentity, UserIdentity } from '../../../../lib/tokens';
 import { type ClusterSettings, DEFAULT_CLUSTER_SETTINGS } from '../../settings';
@@ -53,7 +54,10 @@ export class TestRm {
   private unwritten: { sequence: number; entries: [string, string | undefined][] }[] = [];
   private secrets = 0;
 
-  constructor(public settings: Partial<ClusterSettings> = {}) {
+  constructor(
+    public settings: Partial<ClusterSettings> = {},
+    public queues: LoadedQueues = NO_QUEUE_FILE,
+  ) {
     this.restart();
     this.alice = this.addUser('alice');
   }
@@ -72,6 +76,7 @@ export class TestRm {
         [...this.disk].map(([key, value]) => ({ key, value })),
         'memory',
       ),
+      queues: this.queues,
       nowMs: this.nowMs,
       newSecret: () => createHash('sha256').update(String(this.secrets++)).digest(),
       log: SILENT_LOGGER,

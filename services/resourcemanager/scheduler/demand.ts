@@ -1,0 +1,179 @@
+/** Changes to asks. Each goes through `changeAsk`, which keeps the backlog and the accounts true. */
+import { ANY_LOCATION, type Gang, type ResourceRequest } from '../../../lib/protocol/allocate';
+import type { Resource } from '../../../lib/resources';
+import type { Seat } from './accounts';
+import type { Grant, SchedulerApplication } from './application';
+import { Ask, askKey, type Role } from './ask';
+import { checkBlacklist, prepareRows } from './ask-rows';
+import { refile, unfile } from './backlog';
+import { dropClaims, overrideLowerClaims, unreserve, unreserveOne } from './claims';
+import { type Engine, partitionOf } from './engine';
+import { checkRequest } from './feasibility';
+import { seatOf, setPending } from './ledger';
+import { localityOn } from './placement';
+
+export interface DemandChange {
+  readonly ask: readonly ResourceRequest[];
+  readonly blacklistAdditions: readonly string[];
+  readonly blacklistRemovals: readonly string[];
+}
+
+function trackGang(ask: Ask, waits: boolean): void {
+  const { partition } = ask;
+  if (partition.gangs.has(ask) === waits) return;
+  if (waits) partition.gangs.add(ask);
+  else partition.gangs.delete(ask);
+  partition.layout++;
+}
+
+export function changeAsk(engine: Engine, ask: Ask, change: () => void = () => undefined): void {
+  const { application } = ask;
+  engine.sleepers.remove(ask);
+  application.rowCount -= ask.rowCount;
+  change();
+  application.rowCount += ask.rowCount;
+  if (ask.rowCount > 0) application.asks.set(ask.key, ask);
+  else application.asks.delete(ask.key);
+
+  if (ask.count === 0) dropClaims(engine, ask);
+  while (ask.reserved > ask.count) unreserveOne(engine, ask);
+  setPending(engine, ask, application.phase === 'admitted' ? ask.count : 0);
+  trackGang(ask, ask.gang !== undefined && ask.counted > 0);
+  refile(engine, ask);
+}
+
+/** Takes the ask out of everything but its application's table. `changeAsk` puts it back. */
+export function suspendAsk(engine: Engine, ask: Ask): void {
+  dropClaims(engine, ask);
+  engine.sleepers.remove(ask);
+  unfile(ask);
+  setPending(engine, ask, 0);
+  trackGang(ask, false);
+  ask.noRoomAt = ask.hopelessAt = -1;
+}
+
+function setTerms(
+  engine: Engine,
+  ask: Ask,
+  resource: Resource,
+  seat: Seat,
+  gang: Gang | undefined,
+): void {
+  const size = engine.types.toVector(resource);
+  if (
+    seat === ask.seat &&
+    size.join() === ask.size.join() &&
+    gang?.onePerNode === ask.gang?.onePerNode
+  )
+    return;
+  suspendAsk(engine, ask);
+  ask.resource = resource;
+  ask.size = size;
+  ask.seat = seat;
+  ask.gang = gang;
+}
+
+function seatFor(
+  engine: Engine,
+  application: SchedulerApplication,
+  label: string | undefined,
+): Seat {
+  return seatOf(engine, application, partitionOf(engine, label ?? application.spec.label));
+}
+
+export function askForFirstContainer(
+  engine: Engine,
+  application: SchedulerApplication,
+  resource: Resource,
+  role: Role,
+  avoid: Ask['avoid'],
+): void {
+  const ask = new Ask(seatFor(engine, application, undefined), 0, 0, role);
+  ask.avoid = avoid;
+  changeAsk(engine, ask, () => {
+    setTerms(engine, ask, resource, ask.seat, undefined);
+    ask.setCount(ANY_LOCATION, 1);
+  });
+  if (application.phase === 'admitted')
+    overrideLowerClaims(engine, ask.seat.share, application.priority);
+}
+
+function applyRow(engine: Engine, application: SchedulerApplication, row: ResourceRequest): Ask {
+  const { priority, allocationRequestId, resourceName, numContainers } = row;
+  const ask =
+    application.asks.get(askKey(priority, allocationRequestId)) ??
+    new Ask(seatFor(engine, application, undefined), priority, allocationRequestId, 'task');
+  changeAsk(engine, ask, () => {
+    if (resourceName === ANY_LOCATION && numContainers > 0) {
+      setTerms(engine, ask, row.capability, seatFor(engine, application, row.label), row.gang);
+      if (ask.gang && numContainers !== ask.count) suspendAsk(engine, ask);
+    }
+    ask.setCount(resourceName, numContainers);
+    ask.setRelax(resourceName, row.relaxLocality);
+  });
+  return ask;
+}
+
+/** After its rows or its blacklist have changed. */
+function dropUnusableReservations(engine: Engine, ask: Ask): void {
+  for (const reservation of ask.reservations) {
+    if (localityOn(ask, reservation.node)) continue;
+    if (ask.gang) dropClaims(engine, ask);
+    else unreserve(engine, reservation);
+  }
+}
+
+/** Takes effect whole, or throws. `unseen` are the grants that the AM has not been sent. */
+export function changeDemand(
+  engine: Engine,
+  application: SchedulerApplication,
+  change: DemandChange,
+  unseen: Iterable<Grant>,
+): void {
+  const { blacklistAdditions: additions, blacklistRemovals: removals } = change;
+  const rows = prepareRows(application, change.ask, unseen, (row) =>
+    checkRequest(engine, application.queue, {
+      resource: row.capability,
+      label: row.label ?? application.spec.label,
+      gang: row.gang && { ...row.gang, members: row.numContainers },
+      application,
+    }),
+  );
+  checkBlacklist(application, additions);
+
+  for (const location of additions) application.blacklist.add(location);
+  for (const location of removals) application.blacklist.delete(location);
+  const changed = new Set(rows.map((row) => applyRow(engine, application, row)));
+  for (const ask of additions.length + removals.length > 0 ? application.asks.values() : []) {
+    ask.noRoomAt = ask.hopelessAt = -1;
+    ask.partition.changed = true;
+    engine.sleepers.wake(ask);
+    changed.add(ask);
+  }
+  for (const ask of changed) {
+    dropUnusableReservations(engine, ask);
+    if (ask.entry) overrideLowerClaims(engine, ask.seat.share, application.priority);
+  }
+}
+
+/** Forgets its asks and its blacklist. What it holds stays booked until released. */
+export function clearDemand(engine: Engine, application: SchedulerApplication): void {
+  for (const ask of application.asks.values()) suspendAsk(engine, ask);
+  application.asks.clear();
+  application.rowCount = 0;
+  application.blacklist.clear();
+}
+
+/** Puts back the demand that a grant used up, when the AM will never see that grant. */
+export function restoreDemand(engine: Engine, { ask: original, allocation, rows }: Grant): void {
+  const { application, resource, seat } = allocation;
+  const ask =
+    application.asks.get(original.key) ??
+    new Ask(seat, original.priority, original.requestId, original.role);
+  changeAsk(engine, ask, () => {
+    if (ask.count === 0) setTerms(engine, ask, resource, seat, original.gang);
+    if (ask.gang) suspendAsk(engine, ask);
+    ask.relaxToAny = original.relaxToAny;
+    for (const location of rows) ask.setCount(location, ask.countAt(location) + 1);
+  });
+}

@@ -1,0 +1,133 @@
+/** Refuses at once a request that could never be granted, however long it waited. */
+import { HeddleError } from '../../../lib/errors';
+import { checkLimit, LIMITS } from '../../../lib/limits';
+import type { Gang } from '../../../lib/protocol/allocate';
+import { checkLabel } from '../../../lib/protocol/nodes';
+import { fitsIn, formatResource, type Resource } from '../../../lib/resources';
+import type { SchedulerApplication } from './application';
+import { type Engine, partitionOf } from './engine';
+import { refreshEntitlements } from './ledger';
+import type { Queue } from './queues/queue';
+import { describeNodes, impossible } from './sizes';
+import { exceeds, howManyFit, isZero, minus, type Vector, zero } from './vector';
+
+export interface Request {
+  readonly resource: Resource;
+  readonly label: string;
+  readonly gang?: (Gang & { readonly members: number }) | undefined;
+  /** Whose ApplicationMaster will be there as long as the request is. */
+  readonly application?: SchedulerApplication | undefined;
+}
+
+export function checkLabelAccess(queue: Queue, label: string): void {
+  const { labels } = queue.settings;
+  if (label === '' || labels.includes('*') || labels.includes(label)) return;
+  const allowed = labels.length > 0 ? `It may use ${labels.join(', ')}.` : 'It may use none.';
+  throw new HeddleError(
+    'ACCESS_DENIED',
+    `Queue ${queue.path} may not use the label ${label}. ${allowed}`,
+  );
+}
+
+/** A label that the queue file names may simply have no node yet. */
+function checkLabelExists(engine: Engine, queue: Queue, label: string): void {
+  const { labels, defaultLabel, labelBounds } = queue.settings;
+  const named =
+    label === '' ||
+    label === defaultLabel ||
+    labels.includes(label) ||
+    Object.hasOwn(labelBounds, label);
+  if (named || !engine.sizes.hasNodes || engine.sizes.kindsOf(label).length > 0) return;
+  const known = [...engine.partitions.keys()].filter(
+    (other) => other !== '' && engine.sizes.kindsOf(other).length > 0,
+  );
+  throw impossible(
+    `No node has the label ${label}. ${known.length > 0 ? `The labels are ${known.join(', ')}.` : 'No node has any.'}`,
+  );
+}
+
+function describe({ gang }: Request, resource: Resource): string {
+  const size = formatResource(resource);
+  return gang
+    ? `A gang of ${gang.members} × ${size}${gang.onePerNode ? ', one per node,' : ''}`
+    : `A container of ${size}`;
+}
+
+function checkNodes(engine: Engine, request: Request, resource: Resource): void {
+  const { gang, label, application } = request;
+  const size = engine.types.toVector(resource);
+  const slotsIn = (room: Vector): number =>
+    Math.min(howManyFit(size, room), gang?.onePerNode ? 1 : Infinity);
+  const kinds = engine.sizes.kindsOf(label);
+  if (!gang || kinds.length === 0) return;
+  const slots = kinds.reduce(
+    (sum, { capacity, nodes }) => sum + nodes * slotsIn(engine.types.toVector(capacity)),
+    0,
+  );
+  const master = [...(application?.allocations ?? [])].find(
+    ({ role, fate, node }) =>
+      role === 'master' && fate === 'running' && node.partition.label === label,
+  );
+  const lost = master
+    ? slotsIn(master.node.capacity) - slotsIn(minus(master.node.capacity, master.size))
+    : 0;
+  if (slots - lost >= gang.members) return;
+  const beside =
+    master && slots >= gang.members
+      ? `, beside its ApplicationMaster of ${formatResource(master.resource)}`
+      : '';
+  const nodes =
+    engine.partitions.size > 1 ? `The nodes ${describeNodes(label)}` : "The cluster's nodes";
+  throw impossible(
+    `${describe(request, resource)} can never fit. ${nodes} could hold ${slots - lost} even when empty${beside}.`,
+  );
+}
+
+function checkQueue(engine: Engine, queue: Queue, request: Request, resource: Resource): void {
+  const partition = partitionOf(engine, request.label);
+  const leaf = queue.shareOf(partition);
+  refreshEntitlements(engine, partition);
+  const size = engine.types.toVector(resource);
+  const count = request.gang?.members ?? 1;
+  const master = request.application?.seats.get(partition)?.admittedMasters ?? zero();
+  const tight = leaf.lineage.find(
+    ({ ceiling }) => ceiling && exceeds(master, size, count, ceiling),
+  );
+  const userCeiling =
+    request.application && engine.policy.userCeiling(leaf, request.application.spec.user);
+  const overUserLimit = count > 1 && userCeiling && exceeds(master, size, count - 1, userCeiling);
+  // These limits grow again when nodes that are away come back.
+  if ((!tight && !overUserLimit) || isZero(partition.pool.total)) return;
+  if (!fitsIn(engine.sizes.totalOf(request.label), engine.types.toResource(partition.pool.total)))
+    return;
+
+  const format = (vector: Vector): string => formatResource(engine.types.toResource(vector));
+  const limit = tight
+    ? `the maximum of queue ${tight.queue.path} is ${format(tight.maximum)}`
+    : `one user may hold ${format(userCeiling ?? zero())} in queue ${queue.path}, and one container more`;
+  const beside = isZero(master)
+    ? ''
+    : `, and its ApplicationMaster takes ${format(master)} of that`;
+  throw impossible(
+    `${describe(request, resource)} can never fit: ${limit}${beside}. Ask for less, or use another queue.`,
+  );
+}
+
+/** Returns the size that each of its containers is granted at. */
+export function checkRequest(engine: Engine, queue: Queue, request: Request): Resource {
+  const { label, gang } = request;
+  checkLabel(label);
+  checkLabelAccess(queue, label);
+  checkLabelExists(engine, queue, label);
+  checkLimit("The number of a gang's members", gang?.members ?? 0, LIMITS.allocateBatch);
+  const resource = engine.sizes.normalise(request.resource, {
+    label,
+    queue: queue.path,
+    queueCaps: queue.settings.maxContainer,
+    countsVcores: engine.config.resources === 'all',
+  });
+  engine.types.checkRoomFor(resource);
+  checkNodes(engine, request, resource);
+  checkQueue(engine, queue, request, resource);
+  return resource;
+}
