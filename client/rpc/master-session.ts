@@ -28,6 +28,7 @@ function isBadAsk(error: unknown): error is HeddleError {
     error,
     'INVALID_RESOURCE_REQUEST',
     'INVALID_REQUEST',
+    'ACCESS_DENIED',
     'TOO_LARGE',
     'LIMIT_REACHED',
   );

@@ -90,7 +90,7 @@ export class GangDriver {
       const containers = await this.rm.requestGang({ resource, count, onePerNode });
       this.runner.handle({ kind: 'granted', containers });
     } catch (error) {
-      if (!hasReason(error, 'INVALID_RESOURCE_REQUEST', 'INVALID_REQUEST')) throw error;
+      if (!hasReason(error, 'INVALID_RESOURCE_REQUEST', 'ACCESS_DENIED')) throw error;
       this.runner.handle({ kind: 'abort', why: error.message });
     }
   }

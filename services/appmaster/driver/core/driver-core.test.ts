@@ -59,8 +59,8 @@ class Attempt {
     this.handle({ kind: 'tick' });
   }
 
-  addExecutors(count: number) {
-    const granted = Array.from({ length: count }, () => grant(++this.granted));
+  addExecutors(count: number, nodeId?: string) {
+    const granted = Array.from({ length: count }, () => grant(++this.granted, nodeId));
     this.pending -= count;
     this.handle({ kind: 'allocation', granted, completed: [] });
     for (const executor of this.launches.splice(0)) {
@@ -261,6 +261,16 @@ describe('on a preemption notice', () => {
     attempt.want(marked);
     attempt.pass(5000);
     expect(attempt.released).toEqual(released);
+  });
+
+  test('a task on another node is not stopped, since its room may save nothing', () => {
+    const attempt = new Attempt(100, { maxExecutors: 2 });
+    attempt.addExecutors(1);
+    attempt.pass(1000);
+    attempt.addExecutors(1, 'node-2:8041');
+    attempt.want([1]);
+    attempt.pass(5000);
+    expect(attempt.released).toEqual([]);
   });
 
   test('a new mark is answered anew', () => {

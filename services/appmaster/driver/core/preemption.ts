@@ -2,10 +2,10 @@
  * Answers the cluster's preemption notices with the executors whose loss wastes the least work.
  *
  * A marked executor gets no new task, and goes as soon as it is idle. Under a negotiable contract
- * others may go in its place: idle ones at once, and those with younger tasks when half of the
- * notice has run. Until then its own task may still end, which wastes nothing.
+ * others may go in its place: idle ones at once, and those on its node with younger tasks when half
+ * of the notice has run. Until then its own task may still end, which wastes nothing.
  */
-import type { Timer, Timers } from '../../../../lib/timers';
+import type { Timers } from '../../../../lib/timers';
 import type { Executor } from '../../allocator/allocator';
 
 export interface WantedContainer {
@@ -24,8 +24,7 @@ export interface ExecutorPool {
 
 interface Mark {
   negotiable: boolean;
-  readonly swapAtMs: number;
-  readonly killAtMs: number;
+  killAtMs: number;
 }
 
 /** Sorts ahead of any time that a task has run. */
@@ -33,9 +32,6 @@ const IDLE = -1;
 
 export class Preemption {
   private readonly marks = new Map<number, Mark>();
-  /** Executors that went in the place of marked ones which have not been spared yet. */
-  private credit = 0;
-  private swapTimer: Timer | undefined;
 
   constructor(
     private readonly pool: ExecutorPool,
@@ -55,27 +51,28 @@ export class Preemption {
 
   /** `wanted` is all that the cluster wants back at present. */
   notice(wanted: readonly WantedContainer[]): void {
-    const nowMs = this.now();
     const byContainer = new Map(wanted.map((entry) => [entry.containerId, entry]));
-    for (const { id, container } of this.pool.live()) {
-      const entry = byContainer.get(container.id);
-      const mark = this.marks.get(id);
+    const fresh = new Map<Executor, Mark>();
+    for (const executor of this.pool.live()) {
+      const { id } = executor;
+      const entry = byContainer.get(executor.container.id);
+      const known = this.marks.get(id);
       if (entry) {
-        const { negotiable, killInMs } = entry;
-        const swapAtMs = mark?.swapAtMs ?? nowMs + killInMs / 2;
-        this.marks.set(id, { negotiable, swapAtMs, killAtMs: nowMs + killInMs });
+        const mark = { negotiable: entry.negotiable, killAtMs: this.now() + entry.killInMs };
+        if (known) Object.assign(known, mark);
+        else this.marks.set(id, mark);
         this.giveUpIfIdle(id);
-      } else if (mark && this.isDue(id)) {
+        if (!known && mark.negotiable && this.isMarked(id)) fresh.set(executor, mark);
+      } else if (known && this.isDue(id)) {
         // One that is being stopped leaves the notice too.
-        mark.negotiable = false;
-      } else if (this.marks.delete(id)) this.credit = Math.max(0, this.credit - 1);
+        known.negotiable = false;
+      } else this.marks.delete(id);
     }
-    this.negotiate();
+    if (fresh.size > 0) this.negotiate(fresh);
   }
 
   giveUpIfIdle(executorId: number): void {
-    if (!this.isMarked(executorId) || this.ranMs(executorId) !== IDLE) return;
-    this.pool.giveUp(executorId);
+    if (this.isMarked(executorId) && this.ranMs(executorId) === IDLE) this.pool.giveUp(executorId);
   }
 
   /** Call for every executor that is gone. */
@@ -88,31 +85,35 @@ export class Preemption {
     return sinceMs === undefined ? IDLE : this.now() - sinceMs;
   }
 
-  private negotiate(): void {
-    const open = [...this.marks.values()].filter(({ negotiable }) => negotiable);
-    this.credit = Math.min(this.credit, open.length);
-    this.swapTimer?.cancel();
-    if (open.length === this.credit) return;
-    const cheapest = this.pool
-      .live()
-      .filter(({ id }) => this.marks.get(id)?.negotiable ?? true)
-      .map(({ id }) => ({
-        id,
-        isMarked: this.isMarked(id),
-        ranMs: this.ranMs(id),
-      }))
-      .sort((a, b) => a.ranMs - b.ranMs || Number(b.isMarked) - Number(a.isMarked))
-      .slice(0, open.length - this.credit);
-    const swapAtMs = Math.min(...open.map((mark) => mark.swapAtMs));
-    const mayWait = this.now() < swapAtMs;
-    if (mayWait) this.swapTimer = this.timers.at(swapAtMs, () => this.negotiate());
+  /** Each mark is bargained for once, so an offer that does not save it is not made again. */
+  private negotiate(fresh: ReadonlyMap<Executor, Mark>): void {
+    const nodeIds = new Set([...fresh.keys()].map(({ container }) => container.nodeId));
+    const isNear = ({ container }: Executor): number => Number(nodeIds.has(container.nodeId));
+    const idle = this.pool.live().filter(({ id }) => this.ranMs(id) === IDLE);
+    idle.sort((a, b) => isNear(b) - isNear(a));
+    for (const { id } of idle.slice(0, fresh.size)) this.pool.giveUp(id);
+
+    const killAtMs = Math.min(...[...fresh.values()].map((mark) => mark.killAtMs));
+    this.timers.at((this.now() + killAtMs) / 2, () => {
+      const open = [...fresh]
+        .filter(([{ id }, mark]) => this.marks.get(id) === mark && mark.negotiable)
+        .map(([executor]) => executor);
+      const others = this.pool.live().filter(({ id }) => !this.isMarked(id));
+      for (const nodeId of nodeIds) {
+        const isHere = ({ container }: Executor): boolean => container.nodeId === nodeId;
+        this.swap(open.filter(isHere), others.filter(isHere));
+      }
+    });
+  }
+
+  /** Within one node, since room elsewhere may be no use to whoever waits, and both would be lost. */
+  private swap(marked: readonly Executor[], others: readonly Executor[]): void {
+    const cheapest = [...marked, ...others]
+      .sort((a, b) => this.ranMs(a.id) - this.ranMs(b.id))
+      .slice(0, marked.length);
     // If the cluster has chosen the cheapest itself, they may as well use their time. If not, the
     // marked among them go too, so that the ones spared are the dearest.
-    if (cheapest.every(({ isMarked }) => isMarked)) return;
-    for (const { id, isMarked, ranMs } of cheapest) {
-      if (mayWait && ranMs !== IDLE) break;
-      if (!isMarked) this.credit++;
-      this.pool.giveUp(id);
-    }
+    if (cheapest.every(({ id }) => this.isMarked(id))) return;
+    for (const { id } of cheapest) this.pool.giveUp(id);
   }
 }
