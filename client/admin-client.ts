@@ -1,3 +1,4 @@
+import type { QueueChanges } from '../lib/protocol/queues';
 import type { User } from '../lib/protocol/users';
 import type { Stub } from '../lib/rpc/connection';
 import { findCluster } from './discovery';
@@ -49,6 +50,11 @@ export class AdminClient {
   /** Makes a user's client file stop working. Their applications keep running. */
   async revokeUser(name: string, { signal }: CallOptions = {}): Promise<void> {
     await this.link.call((call) => this.admin.revokeUser({ name }, call), signal);
+  }
+
+  /** Has the ResourceManager reread its queue file. A bad one is a BAD_FILE, and changes nothing. */
+  refreshQueues({ signal }: CallOptions = {}): Promise<QueueChanges> {
+    return this.link.call((call) => this.admin.refreshQueues({}, call), signal);
   }
 
   /** Fails the calls in progress with CANCELLED. */

@@ -1,4 +1,4 @@
-import { hasReason, invariant } from '../lib/errors';
+import { hasReason, HeddleError, invariant } from '../lib/errors';
 import { LIMITS } from '../lib/limits';
 import {
   type ApplicationFilter,
@@ -9,6 +9,7 @@ import {
 import type { ContainerReport, LogFile } from '../lib/protocol/containers';
 import { checkLaunchContext } from '../lib/protocol/launch-context';
 import type { NodeReport } from '../lib/protocol/nodes';
+import type { Blocker, QueuesReport } from '../lib/protocol/queues';
 import { checkResource } from '../lib/resources';
 import type { Stub } from '../lib/rpc/connection';
 import * as wire from '../lib/rpc/wire/client-rm';
@@ -158,6 +159,57 @@ export class HeddleClient {
       options.signal,
     );
     return wire.applicationReportFromWire(applicationReport);
+  }
+
+  /** Every reason that the application waits now, each with its remedy. Empty if nothing waits. */
+  async explain(applicationId: string, { signal }: CallOptions = {}): Promise<Blocker[]> {
+    const { blockers } = await this.link.call(
+      (call) => this.rm.explainApplication({ applicationId }, call),
+      signal,
+    );
+    return [...blockers];
+  }
+
+  /** Moves an application, with its containers, to another queue. Returns its new report. */
+  async move(
+    applicationId: string,
+    queue: string,
+    { signal }: CallOptions = {},
+  ): Promise<ApplicationReport> {
+    const { applicationReport } = await this.link.call(
+      (call) => this.rm.moveApplicationAcrossQueues({ applicationId, targetQueue: queue }, call),
+      signal,
+    );
+    return wire.applicationReportFromWire(applicationReport);
+  }
+
+  /** Larger goes first. The report has the priority that holds, which the cluster may have capped. */
+  async setPriority(
+    applicationId: string,
+    priority: number,
+    { signal }: CallOptions = {},
+  ): Promise<ApplicationReport> {
+    if ((priority | 0) !== priority) {
+      const message = `A priority is a whole number that fits 32 bits, not ${priority}.`;
+      throw new HeddleError('INVALID_REQUEST', message);
+    }
+    const { applicationReport } = await this.link.call(
+      (call) => this.rm.updateApplicationPriority({ applicationId, priority }, call),
+      signal,
+    );
+    return wire.applicationReportFromWire(applicationReport);
+  }
+
+  /** Every queue's part of the nodes that have `label`. Default: of those that have none. */
+  async getQueues(
+    options: CallOptions & { readonly label?: string | undefined } = {},
+  ): Promise<QueuesReport> {
+    const request = { label: options.label ?? '' };
+    const { scheduler, labels, queues } = await this.link.call(
+      (call) => this.rm.getQueueInfo(request, call),
+      options.signal,
+    );
+    return { scheduler, labels, queues: queues.map(wire.queueReportFromWire) };
   }
 
   async listNodes({ signal }: CallOptions = {}): Promise<NodeReport[]> {

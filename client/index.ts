@@ -50,6 +50,14 @@ export type {
 } from '../lib/protocol/containers';
 export type { ContainerLaunchContext, LocalResource } from '../lib/protocol/launch-context';
 export type { NodeReport, NodeState } from '../lib/protocol/nodes';
+export type {
+  Blocker,
+  BlockerKind,
+  QueueChanges,
+  QueueReport,
+  QueuesReport,
+  QueueState,
+} from '../lib/protocol/queues';
 export type { User } from '../lib/protocol/users';
 export type {
   CustomPolicy,
