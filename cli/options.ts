@@ -1,5 +1,6 @@
 /** Options and value parsers that commands share. A value that a parser refuses is wrong usage. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Counts, COUNTS, LABEL } from '../lib/config/values';
 import { HeddleError } from '../lib/errors';
 import { LIMITS } from '../lib/limits';
 import { formatDuration, parseDurationMs, parseSizeMb } from '../lib/units';
@@ -39,6 +40,13 @@ export function wholeValue(least: number, most = 2 ** 31 - 1): (text: string) =>
     }
     return value;
   };
+}
+
+export const labelValue = valueParser((text) => LABEL.parse(text, '.'));
+
+/** Reads `gpu=2,licence=4`. Giving the option again adds to it. */
+export function countsValue(text: string, earlier?: Counts): Counts {
+  return { ...earlier, ...valueParser((list) => COUNTS.parse(list, '.'))(text) };
 }
 
 /** For an option that may be given several times. */

@@ -1,8 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { checkLabel } from '../../lib/protocol/nodes';
 import { checkResource, type Resource } from '../../lib/resources';
 import type { CheckFlags } from '../config/check';
-import { examples, jsonOption, sizeValue, valueParser, wholeValue } from '../options';
+import { examples, jsonOption, labelValue, sizeValue, valueParser, wholeValue } from '../options';
 import { printJson } from '../output';
 
 /** On this, a percentage can be read off as it is. */
@@ -21,11 +20,6 @@ function parseClusterSize(text: string): Resource {
   };
   checkResource(size);
   return size;
-}
-
-function parseLabel(text: string): string {
-  checkLabel(text);
-  return text;
 }
 
 function siteOption(): Option {
@@ -47,7 +41,7 @@ export function addConfigCommand(program: Command): void {
         .argParser(valueParser(parseClusterSize))
         .default(parseClusterSize(USUAL_SIZE), USUAL_SIZE),
     )
-    .option('--label <label>', 'divide nodes that have this label', valueParser(parseLabel))
+    .option('--label <label>', 'divide nodes that have this label', labelValue)
     .addOption(siteOption())
     .addOption(jsonOption())
     .addHelpText(

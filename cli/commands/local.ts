@@ -1,12 +1,13 @@
 import { type Command, Option } from 'commander';
 import { RESOURCE_MANAGER } from '../../lib/config/daemons';
-import { PATH } from '../../lib/config/values';
+import { type Counts, PATH } from '../../lib/config/values';
 import { HeddleError } from '../../lib/errors';
 import { formatResource } from '../../lib/resources';
 import { configOption } from '../daemon/options';
 import { UsageError } from '../failure';
 import type { LocalCluster } from '../local-cluster';
-import { examples, sizeValue, valueParser, wholeValue } from '../options';
+import { type ForNodes, forNodes, traitsOf } from '../local-cluster/traits';
+import { countsValue, examples, labelValue, sizeValue, valueParser, wholeValue } from '../options';
 import { print, say } from '../output';
 import { stopSignal } from '../signals';
 
@@ -20,6 +21,8 @@ interface Flags {
   readonly racks: number;
   readonly nodeMemory?: number;
   readonly nodeVcores?: number;
+  readonly nodeLabel?: readonly ForNodes<string>[];
+  readonly nodeResources?: readonly ForNodes<Counts>[];
   readonly config?: string;
   readonly queues?: string;
   readonly ports: 'fixed' | 'auto';
@@ -46,6 +49,7 @@ async function runLocal(flags: Flags): Promise<void> {
   if (flags.racks > flags.nodes) {
     throw new UsageError(`${flags.racks} racks need at least as many nodes. Raise --nodes.`);
   }
+  const nodeTraits = traitsOf(flags.nodes, flags.nodeLabel, flags.nodeResources);
   const interrupted = new AbortController();
   const stopAsked = stopSignal().then(() => interrupted.abort());
   const { startLocalCluster } = await import('../local-cluster');
@@ -55,6 +59,7 @@ async function runLocal(flags: Flags): Promise<void> {
     racks: flags.racks,
     nodeMemoryMb: flags.nodeMemory,
     nodeVcores: flags.nodeVcores,
+    nodeTraits,
     configFile: flags.config,
     queuesFile: flags.queues,
     ports: flags.ports,
@@ -91,6 +96,16 @@ export function addLocalCommand(program: Command): void {
     .option('--racks <number>', 'how many racks to spread them over', wholeValue(1, MOST_NODES), 1)
     .option('--node-memory <size>', 'of each node (default: a share of the machine)', sizeValue)
     .option('--node-vcores <number>', 'likewise', wholeValue(1))
+    .option(
+      '--node-label <[nodes:]label>',
+      'label every node, or those numbered, as in 3:gpu or 2-3:gpu',
+      forNodes(labelValue),
+    )
+    .option(
+      '--node-resources <[nodes:]counts>',
+      'likewise, other resources, as in licence=4 or 3:gpu=2',
+      forNodes(countsValue),
+    )
     .addOption(configOption())
     .option('--queues <file>', RESOURCE_MANAGER.settings.queues.description, pathValue)
     .addOption(
@@ -100,7 +115,11 @@ export function addLocalCommand(program: Command): void {
     )
     .addHelpText(
       'after',
-      examples('heddle local', 'heddle local --nodes 3 --racks 2 --dir cluster --ports auto'),
+      examples(
+        'heddle local',
+        'heddle local --nodes 3 --racks 2 --dir cluster --ports auto',
+        'heddle local --nodes 3 --node-label 3:gpu --node-resources 3:gpu=2',
+      ),
     )
     .action(runLocal);
 }

@@ -43,7 +43,8 @@ async function serve(context: DaemonContext<NodeManagerValues>): Promise<void> {
   const manager = await startNodeManager({ ...settings, joinToken }, logger);
   const { nodeId } = manager;
   const announced = manager.registered.then(() => {
-    logger.info({ nodeId, rack: settings.rack, capacity: settings.capacity }, 'Ready');
+    const { rack, label, capacity } = settings;
+    logger.info({ nodeId, rack, label, capacity }, 'Ready');
     return supervisor?.report({ kind: 'ready', role: 'nodemanager', nodeId });
   });
   // Whatever keeps it from registering also ends up in `failed`.

@@ -2,8 +2,8 @@
 import { type Command, Option } from 'commander';
 import { describeDefault, type Section, type Setting } from '../../lib/config/section';
 import type { ValuesOf } from '../../lib/config/section';
-import { SWITCH } from '../../lib/config/values';
-import { valueParser } from '../options';
+import { COUNTS, SWITCH } from '../../lib/config/values';
+import { countsValue, valueParser } from '../options';
 
 export interface DaemonArguments<Of extends Section> {
   readonly flags: Partial<ValuesOf<Of>>;
@@ -16,11 +16,13 @@ function optionOf(key: string, setting: Setting<unknown>): Option {
   const { type, description } = setting;
   if (type === SWITCH) return new Option(`--${key}`, description);
   const fallback = describeDefault(setting);
+  const parse: (text: string) => unknown =
+    type === COUNTS ? countsValue : valueParser((text) => type.parse(text, '.'));
   // Commander is not told the default, which would hide the variable and the file.
   return new Option(
     `--${key} <${type.name}>`,
     fallback === undefined ? description : `${description} (default: ${fallback})`,
-  ).argParser(valueParser((text) => type.parse(text, '.')));
+  ).argParser(parse);
 }
 
 export function configOption(): Option {

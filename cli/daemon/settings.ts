@@ -88,9 +88,11 @@ export function nodeManagerSettings(values: NodeManagerValues): NodeManagerSetti
     ...networkOf(values),
     port: values.port,
     rack: values.rack ?? '',
+    label: values.label,
     capacity: {
       memoryMb: values.memory ?? machine.memoryMb,
       vcores: values.vcores ?? machine.vcores,
+      ...values.resources,
     },
     logRetentionMs: values['log-retention'],
     fileCacheMb: values['file-cache'],

@@ -5,6 +5,7 @@ import type { Stream } from 'node:stream';
 import { cancelled } from '../../lib/async';
 import { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
 import { resolveSettings } from '../../lib/config/resolve';
+import type { Counts } from '../../lib/config/values';
 import { hasReason, HeddleError, messageOf } from '../../lib/errors';
 import type { Resource } from '../../lib/resources';
 import { detectCapacity } from '../../services/nodemanager/settings';
@@ -19,6 +20,13 @@ import { ClusterFolder } from './folder';
 import { isAnyTaken, LOOPBACK, nodePort, reusablePorts, shareOf } from './plan';
 import { SupervisedDaemon } from './supervised-daemon';
 
+/** What sets one node apart from the others. */
+export interface NodeTraits {
+  readonly label?: string | undefined;
+  /** Beside those that are configured for every node. */
+  readonly resources?: Counts | undefined;
+}
+
 export interface LocalClusterOptions {
   readonly dir: string;
   readonly ports: 'fixed' | 'auto';
@@ -29,6 +37,8 @@ export interface LocalClusterOptions {
   /** Default: as configured, else a share of the machine. */
   readonly nodeMemoryMb?: number | undefined;
   readonly nodeVcores?: number | undefined;
+  /** In the order of the nodes. */
+  readonly nodeTraits?: readonly NodeTraits[] | undefined;
   readonly configFile?: string | undefined;
   /** An absolute path. */
   readonly queuesFile?: string | undefined;
@@ -57,6 +67,14 @@ function formatFlags(flags: Flags): string[] {
   return Object.entries(flags).flatMap(([key, value]) =>
     value === undefined ? [] : [`--${key}=${value}`],
   );
+}
+
+function traitFlags(traits: NodeTraits | undefined, configured: Counts | undefined): Flags {
+  const pairs = Object.entries({ ...configured, ...traits?.resources });
+  return {
+    label: traits?.label,
+    resources: pairs.map(([name, count]) => `${name}=${count}`).join(',') || undefined,
+  };
 }
 
 class RunningCluster implements LocalCluster {
@@ -90,6 +108,7 @@ class RunningCluster implements LocalCluster {
         rack: racks > 1 ? `/rack-${(index % racks) + 1}` : undefined,
         memory: this.nodeCapacity.memoryMb,
         vcores: this.nodeCapacity.vcores,
+        ...traitFlags(options.nodeTraits?.[index], node.resources),
       })),
     );
     this.failed = new Promise((fail) => {

@@ -6,8 +6,8 @@ import { formatTable } from '../table';
 import { stateCell } from './states';
 
 export function nodeJson(node: NodeReport): object {
-  const { id, rack, state, version, healthReport, capacity, used, numContainers } = node;
-  return { id, rack, state, version, healthReport, capacity, used, numContainers };
+  const { id, rack, label, state, version, healthReport, capacity, used, numContainers } = node;
+  return { id, rack, label, state, version, healthReport, capacity, used, numContainers };
 }
 
 /** Each resource reads "used / capacity". */
@@ -16,10 +16,11 @@ export function formatNodes(nodes: readonly NodeReport[]): string {
   names.delete('memoryMb');
   const counted = [...names].map((name) => name.toUpperCase());
   return formatTable(
-    ['NODE', 'RACK', 'STATE', 'CONTAINERS', 'MEMORY', ...counted, 'VERSION', 'HEALTH'],
+    ['NODE', 'RACK', 'LABEL', 'STATE', 'CONTAINERS', 'MEMORY', ...counted, 'VERSION', 'HEALTH'],
     nodes.map(({ used, capacity, ...node }) => [
       node.id,
       node.rack,
+      node.label,
       stateCell(node.state),
       String(node.numContainers),
       `${formatSize(used.memoryMb)} / ${formatSize(capacity.memoryMb)}`,

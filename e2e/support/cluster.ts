@@ -30,6 +30,8 @@ export interface ClusterOptions {
   readonly nodeVcores?: number;
   /** The path of a queue file. */
   readonly queues?: string;
+  /** More flags of `heddle local`, such as `['--node-label', '3:gpu']`. */
+  readonly flags?: readonly string[];
   /** Keys of docs/configuration.md, such as `{ 'node-expiry': '3s', 'grant-expiry': '2s' }`. */
   readonly resourcemanager?: Section;
   readonly nodemanager?: Section;
@@ -76,6 +78,7 @@ export class TestCluster {
       ...['--nodes', String(nodes), '--racks', String(racks)],
       ...['--node-memory', nodeMemory, '--node-vcores', String(nodeVcores)],
       ...(queues === undefined ? [] : ['--queues', queues]),
+      ...(this.options.flags ?? []),
     ]);
     await this.running.waitForOutput(/^Cluster ready/m);
     // A misspelt setting is only a warning, and would leave a test on the default unawares.

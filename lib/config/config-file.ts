@@ -4,6 +4,7 @@ import { HeddleError, quote } from '../errors';
 import { SECTIONS } from './daemons';
 import { nearest } from './nearest';
 import type { Layer, Section, Warn, Written } from './section';
+import { COUNTS } from './values';
 import type { YamlValue } from './yaml-file';
 
 function entriesOf(value: YamlValue, wanted: string): [string, YamlValue][] {
@@ -22,12 +23,21 @@ function unknownKey(key: string, { where }: YamlValue, section: Section | undefi
   return `${where}: ${quote(key)} is not a setting here, and is ignored. ${advice}`;
 }
 
+/** `{gpu: 2}` and `[gpu=2]` are YAML's ways of writing `gpu=2`. */
+function countsText({ text, entries, items }: YamlValue): string | undefined {
+  const pairs =
+    entries?.().map(([name, count]) => `${name}=${count.text ?? ''}`) ??
+    items?.().map((pair) => pair.text ?? '');
+  return pairs?.join(',') ?? text;
+}
+
 function readSection(section: Section, body: YamlValue, folder: string, warn: Warn): Layer {
   const layer = new Map<string, Written>();
   for (const [key, value] of entriesOf(body, `${section.name} must hold "key: value" lines`)) {
     const where = `${value.where}: ${key}`;
+    const text = section.settings[key]?.type === COUNTS ? countsText(value) : value.text;
     if (!Object.hasOwn(section.settings, key)) warn(unknownKey(key, value, section));
-    else if (value.text) layer.set(key, { text: value.text, where, folder });
+    else if (text) layer.set(key, { text, where, folder });
     else throw new HeddleError('BAD_FILE', `${where} needs a single value.`);
   }
   return layer;

@@ -63,6 +63,14 @@ test("a path in the file starts from the file's folder, or from home", async () 
   });
 });
 
+test.each(['gpu=2, licence = 4', '{gpu: 2, licence: 4}', '[gpu=2, licence=4]'])(
+  'reads resources written as %s',
+  async (text) => {
+    const { values } = await read(`nodemanager:\n  resources: ${text}`);
+    expect(values.resources).toEqual({ gpu: 2, licence: 4 });
+  },
+);
+
 test('follows an alias', async () => {
   const text = 'resourcemanager:\n  listen: &here 127.0.0.2\nnodemanager:\n  listen: *here';
   expect((await read(text)).values.listen).toBe('127.0.0.2');
@@ -77,6 +85,12 @@ test.each([
   ['nodemanager:\n  listen: 8041', 'line 2: listen: "8041" is not a host name'],
   ['nodemanager:\n  listen: host:8041', 'line 2: listen: "host:8041" is not a host name'],
   ['nodemanager:\n  insecure: maybe', 'line 2: insecure: "maybe" is not true or false'],
+  ['nodemanager:\n  label: a,b', 'line 2: label: "a,b" is not a label'],
+  ['nodemanager:\n  resources: gpu', 'line 2: resources: "gpu" is not a name and a count'],
+  ['nodemanager:\n  resources: {gpu: -1}', 'line 2: resources: "gpu=-1" is not a name and a count'],
+  ['nodemanager:\n  resources: gpu=1,gpu=2', 'line 2: resources: "gpu" is given twice'],
+  ['nodemanager:\n  resources: vcores=2', 'line 2: resources: "vcores" is not for this list'],
+  ['nodemanager:\n  resources: __proto__=1', 'line 2: resources: "__proto__" is not a resource'],
   ['nodemanager:\n  rack:', 'line 2: rack needs a single value'],
   ['nodemanager:\n  rack: [a, b]', 'line 2: rack needs a single value'],
   ['nodemanager:\n  port: 1\n  port: 2', 'line 3: This key is given twice'],

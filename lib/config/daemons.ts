@@ -1,7 +1,20 @@
 /** Every setting of the two daemons. Flags, variables, help and the docs' tables follow from here. */
 import { LIMITS } from '../limits';
 import type { Section } from './section';
-import { duration, HOST, oneOf, PATH, PORT, RACK, size, SWITCH, TEXT, whole } from './values';
+import {
+  COUNTS,
+  duration,
+  HOST,
+  LABEL,
+  oneOf,
+  PATH,
+  PORT,
+  RACK,
+  size,
+  SWITCH,
+  TEXT,
+  whole,
+} from './values';
 
 const NETWORK = {
   listen: {
@@ -146,6 +159,10 @@ export const NODE_MANAGER = {
       whenUnset: "as the ResourceManager's topology says, else /default-rack",
       description: 'the rack that the node is in',
     },
+    label: {
+      type: LABEL,
+      description: 'keeps the node for the applications that ask for this label',
+    },
     memory: {
       type: size(1),
       whenUnset: "80% of the machine's",
@@ -155,6 +172,10 @@ export const NODE_MANAGER = {
       type: whole(1),
       whenUnset: "the machine's cores",
       description: 'the vcores offered to containers',
+    },
+    resources: {
+      type: COUNTS,
+      description: 'other resources offered, such as gpu=2,licence=4; counted, not enforced',
     },
     'log-retention': {
       type: duration(0),

@@ -4,7 +4,8 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { HeddleError, quote } from '../errors';
 import { LIMITS } from '../limits';
-import { normaliseRack } from '../protocol/nodes';
+import { checkLabel, normaliseRack } from '../protocol/nodes';
+import { checkResource, NO_RESOURCE } from '../resources';
 import { formatDuration, formatSize, parseDurationMs, parseSizeMb } from '../units';
 
 export interface ValueType<Value> {
@@ -21,6 +22,38 @@ function refuse(text: string, wanted: string): never {
 export const TEXT: ValueType<string> = { name: 'text', parse: (text) => text };
 
 export const RACK: ValueType<string> = { name: 'rack', parse: normaliseRack };
+
+export const LABEL: ValueType<string> = {
+  name: 'label',
+  parse(text) {
+    checkLabel(text);
+    return text;
+  },
+};
+
+/** Resources other than memory and vcores, by name. */
+export type Counts = Readonly<Record<string, number>>;
+
+export const COUNTS: ValueType<Counts> = {
+  name: 'counts',
+  parse(text) {
+    const counts = new Map<string, number>();
+    for (const pair of text.split(',')) {
+      const [, name, amount] = /^\s*([^=\s]+)\s*=\s*(\d+)\s*$/.exec(pair) ?? [];
+      if (name === undefined) refuse(pair.trim(), 'a name and a count, like gpu=2');
+      if (/^(memory(-?mb)?|vcores)$/i.test(name)) {
+        refuse(name, 'for this list: memory and vcores are given by themselves');
+      }
+      if (counts.has(name)) {
+        throw new HeddleError('INVALID_REQUEST', `${quote(name)} is given twice.`);
+      }
+      counts.set(name, Number(amount));
+    }
+    const result = Object.fromEntries(counts);
+    checkResource({ ...NO_RESOURCE, ...result });
+    return result;
+  },
+};
 
 export const PATH: ValueType<string> = {
   name: 'path',

@@ -68,7 +68,7 @@ async function startIn(
       store: (joined) => store.writeIdentity({ storageId, membership: joined }),
       logger,
     });
-    const facts = { nodeId, rack, capacity, version: VERSION, storageId };
+    const facts = { nodeId, rack, label: settings.label, capacity, version: VERSION, storageId };
     const cacheBytes = fileCacheMb * 2 ** 20;
     const parts = { facts, folders, store, server, link, logRetentionMs, cacheBytes, logger };
     const node = new NodeManager(parts);

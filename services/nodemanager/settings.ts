@@ -13,6 +13,8 @@ export interface NodeManagerSettings {
   readonly joinToken?: string | undefined;
   /** With '', the ResourceManager chooses. */
   readonly rack: string;
+  /** Keeps the node for the requests that name this label. Default: none. */
+  readonly label?: string | undefined;
   readonly capacity: Resource;
   /** How long a container's logs are kept after it has ended. */
   readonly logRetentionMs: number;

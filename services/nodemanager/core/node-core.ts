@@ -33,6 +33,7 @@ const LAPSED: readonly Reason[] = ['STALE_GRANT', 'TOKEN_EXPIRED', 'TOKEN_USED',
 export interface NodeFacts {
   readonly nodeId: string;
   readonly rack: string;
+  readonly label?: string | undefined;
   readonly capacity: Resource;
   readonly version: string;
   readonly storageId: string;
@@ -83,12 +84,12 @@ export class NodeCore {
   beginRegistration(): RegisterNodeRequest {
     this.endRegistration();
     this.changes.clear();
-    const { capacity, rack, version, storageId } = this.node;
+    const { capacity, rack, label, version, storageId } = this.node;
     const containers = this.containers
       .list()
       .map((container, index) => ({ ...container, status: fitted(container.status, index) }));
     const runningApplications = this.containers.applicationIds;
-    return { capacity, rack, version, storageId, containers, runningApplications };
+    return { capacity, rack, label, version, storageId, containers, runningApplications };
   }
 
   registered(response: RegisterNodeResponse): void {
