@@ -66,9 +66,11 @@ export interface Family {
   readonly where: string;
   /** Whether the children may have nothing at all between them. */
   readonly mayBeZero: boolean;
+  /** The children that have no capacity written, perhaps because its key is misspelt. */
+  readonly unset: readonly string[];
 }
 
-function checkLabel({ path, children, where, mayBeZero }: Family, label: string): void {
+function checkLabel({ path, children, where, mayBeZero, unset }: Family, label: string): void {
   const parts = children.map(({ name, settings }) => {
     const bounds = boundsFor(settings, label);
     return { name, mode: modeOf(bounds), value: bounds.capacity['*']?.value ?? 0 };
@@ -84,7 +86,9 @@ function checkLabel({ path, children, where, mayBeZero }: Family, label: string)
   const sum = parts.reduce((total, { value }) => total + value, 0);
   if (Math.abs(sum - 100) <= PERCENT_SLACK) return;
   const figures = listed(parts.map(({ name, value }) => `${name} ${value}`));
-  refuse(where, `${subject} add up to ${Number(sum.toFixed(3))}% (${figures}). Make them 100%.`);
+  const key = label === '' && unset[0] !== undefined ? `${PREFIX}${path}.${unset[0]}.capacity` : '';
+  const advice = `Make them 100%.${key && ` ${key} is not set: is it misspelt?`}`;
+  refuse(where, `${subject} add up to ${Number(sum.toFixed(3))}% (${figures}). ${advice}`);
 }
 
 /** The rules of YARN's legacy queue mode, which is its default. */

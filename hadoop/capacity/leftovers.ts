@@ -1,8 +1,9 @@
 /** Says, of each key that nothing read, why it does nothing. */
 import { nearest } from '../../lib/config/nearest';
+import { LIMITS } from '../../lib/limits';
 import type { QueueConfig } from '../../lib/queues/config';
 import { isSiteKey } from '../site/keys';
-import { meantBy } from '../slips';
+import { meantBy, MOST_EXPLAINED, warnMisspelt } from '../slips';
 import { shown, type Warnings } from '../warnings';
 import type { Value } from '../xml/values';
 import {
@@ -21,7 +22,8 @@ const ALL_QUEUE_KEYS = [...QUEUE_KEYS, ...UNHONOURED_QUEUE_KEYS];
 const ALL_SCHEDULER_KEYS = [...SCHEDULER_KEYS, ...LOCALITY_KEYS, ...UNHONOURED_SCHEDULER_KEYS];
 const PARENT_TEMPLATE = 'auto-queue-creation-v2.parent-template.';
 const TEMPLATES = [LEGACY_TEMPLATE, PARENT_TEMPLATE, ...FLEXIBLE_TEMPLATES];
-const NOT_HONOURED = 'Heddle does not honour these';
+const TEMPLATE_KEYS = TEMPLATES.flatMap((start) => QUEUE_KEYS.map((key) => start + key));
+const NOT_HONOURED = { heading: 'Heddle does not honour these' };
 const MOST_COMPARED = 200;
 
 /** A key after a queue's path: the template that it is for, the rest, and the rest's general form. */
@@ -35,120 +37,102 @@ function dissect(key: string): { template: string; form: string; name: string } 
 
 const isQueueKey = (key: string): boolean => ALL_QUEUE_KEYS.includes(dissect(key).form);
 
-/** Names the key if Heddle knows it as a real one of the whole scheduler that it does not follow. */
-function nameUnhonoured({ name, where }: Value, warnings: Warnings): boolean {
-  const key = name.slice(PREFIX.length);
-  if (LOCALITY_KEYS.includes(key)) {
-    const heading =
-      "Heddle does not honour these, since it waits by time (the ResourceManager's locality-delay)";
-    warnings.group(where, heading, name);
-  } else if (UNHONOURED_SCHEDULER_KEYS.includes(key) || key.startsWith('multi-node-sorting.')) {
-    warnings.group(where, NOT_HONOURED, PREFIX + key);
-  } else return false;
-  return true;
+/** A key that was meant to be another, or a heading under which to list it, perhaps in short. */
+type Verdict = { readonly meant: string } | { readonly heading: string; readonly as?: string };
+
+type Queues = ReadonlyMap<string, QueueConfig>;
+
+/** The longest path of a real queue that the key starts with, and what follows it. */
+function split(key: string, queues: Queues): { path: string; rest: string } {
+  let path = 'root';
+  for (const name of key.split('.').slice(1, -1)) {
+    if (!queues.has(`${path}.${name}`)) break;
+    path += `.${name}`;
+  }
+  return { path, rest: key.slice(path.length + 1) };
 }
 
-export class Leftovers {
-  constructor(
-    private readonly queues: ReadonlyMap<string, QueueConfig>,
-    private readonly warnings: Warnings,
-  ) {}
+function ofUnread(rest: string): Verdict {
+  const { template, form } = dissect(rest);
+  if (UNHONOURED_QUEUE_KEYS.includes(form) || template === PARENT_TEMPLATE) return NOT_HONOURED;
+  if (template) return { heading: 'These have no effect while that way of creating queues is off' };
+  if (!LEAF_KEYS.includes(form)) return { heading: 'These have no effect on such a queue' };
+  return { heading: 'These count on leaves only, and are not inherited' };
+}
 
-  explain(value: Value): void {
-    const { name, where } = value;
-    if (!name.startsWith(PREFIX)) return this.foreign(value);
-    const key = name.slice(PREFIX.length);
-    if (key.startsWith('root.')) return this.ofQueue(value, key);
-    // A default for leaves goes unread where there are none to take it.
-    if (SCHEDULER_KEYS.includes(key) || nameUnhonoured(value, this.warnings)) return;
-    if (this.warnings.full) return this.warnings.add(where, '');
-    const meant = meantBy(key, ALL_SCHEDULER_KEYS) ?? this.withRoot(key);
-    this.misspelt(value, meant ?? nearest(key, ALL_SCHEDULER_KEYS) ?? '');
-  }
+function ofMissingQueue(
+  path: string,
+  names: readonly string[],
+  at: number,
+  queues: Queues,
+): Verdict {
+  const [name = ''] = names;
+  const siblings = (queues.get(path)?.children ?? []).slice(0, MOST_COMPARED);
+  const meant = meantBy(
+    name,
+    siblings.map((queue) => queue.name),
+  );
+  const cause = `${path}.queues does not list ${shown(name)}${meant ? `; the nearest is ${meant}` : ''}`;
+  const missing = shown([path, ...names.slice(0, at)].join('.'));
+  return {
+    heading: `There is no queue ${missing} (${cause}), so its keys are ignored`,
+    as: names.slice(at).join('.'),
+  };
+}
 
-  private misspelt({ name, where }: Value, meant: string): void {
-    this.warnings.add(
-      where,
-      `${shown(name)} is not a setting, and is ignored. The nearest is ${shown(PREFIX + meant)}.`,
-    );
+function ofQueueKey(key: string, queues: Queues): Verdict {
+  const { path, rest } = split(key, queues);
+  if (isQueueKey(rest)) return ofUnread(rest);
+  const names = rest.split('.');
+  if (names.includes('*')) return NOT_HONOURED;
+  const { template, form, name } = dissect(rest);
+  const candidates = template ? ALL_QUEUE_KEYS : [...ALL_QUEUE_KEYS, ...TEMPLATE_KEYS];
+  const close = meantBy(form, candidates);
+  const at = names
+    .slice(0, LIMITS.queueDepth)
+    .findIndex((_, index) => isQueueKey(names.slice(index).join('.')));
+  // "a.capacity" is close to "capacity", but names a queue.
+  if (at > 0 && (close === undefined || form.endsWith(`.${close}`))) {
+    return ofMissingQueue(path, names, at, queues);
   }
+  const meant = close ?? nearest(form, ALL_QUEUE_KEYS) ?? '';
+  return { meant: `${path}.${template}${meant.replace('NAME', () => name)}` };
+}
 
-  /** The key that was meant, if "root." was left out or mistyped. */
-  private withRoot(key: string): string | undefined {
-    return [`root.${key}`, key.replace(/^[^.]*/, 'root')].find((each) =>
-      isQueueKey(this.split(each).rest),
-    );
+function ofSchedulerKey(key: string, queues: Queues): Verdict {
+  if (SCHEDULER_KEYS.includes(key)) return { heading: 'These have no queue to apply to' };
+  if (LOCALITY_KEYS.includes(key)) {
+    return {
+      heading: `${NOT_HONOURED.heading}, since it waits by time (the ResourceManager's locality-delay)`,
+    };
   }
+  if (UNHONOURED_SCHEDULER_KEYS.includes(key) || key.startsWith('multi-node-sorting.'))
+    return NOT_HONOURED;
+  const withRoot = [`root.${key}`, key.replace(/^[^.]*/, 'root')].find((each) =>
+    isQueueKey(split(each, queues).rest),
+  );
+  return {
+    meant: meantBy(key, ALL_SCHEDULER_KEYS) ?? withRoot ?? nearest(key, ALL_SCHEDULER_KEYS) ?? '',
+  };
+}
 
-  private foreign(value: Value): void {
-    const { name, where } = value;
-    const parts = name.split('.');
-    const key = parts.slice(3).join('.');
-    if (isSiteKey(name)) {
-      this.warnings.group(where, 'These are ignored here, and belong in yarn-site.xml', name);
-    } else if (key !== '' && meantBy(`${parts.slice(0, 3).join('.')}.`, [PREFIX])) {
-      this.misspelt(value, key);
-    } else this.warnings.group(where, NOT_HONOURED, name);
-  }
+function verdictOn(name: string, queues: Queues): Verdict {
+  if (name.startsWith(`${PREFIX}root.`)) return ofQueueKey(name.slice(PREFIX.length), queues);
+  if (name.startsWith(PREFIX)) return ofSchedulerKey(name.slice(PREFIX.length), queues);
+  if (isSiteKey(name)) return { heading: 'These are ignored here, and belong in yarn-site.xml' };
+  const [, start = '', key] = /^((?:[^.]*\.){3})(.+)$/.exec(name) ?? [];
+  return key !== undefined && meantBy(start, [PREFIX]) ? { meant: key } : NOT_HONOURED;
+}
 
-  /** The longest path of a real queue that the key starts with, and what follows it. */
-  private split(key: string): { path: string; rest: string } {
-    let path = 'root';
-    for (const name of key.split('.').slice(1, -1)) {
-      if (!this.queues.has(`${path}.${name}`)) break;
-      path += `.${name}`;
-    }
-    return { path, rest: key.slice(path.length + 1) };
-  }
-
-  private ofQueue(value: Value, key: string): void {
-    const { path, rest } = this.split(key);
-    if (isQueueKey(rest)) return this.unread(value, path, rest);
-    if (rest.split('.').includes('*'))
-      return this.warnings.group(value.where, NOT_HONOURED, PREFIX + key);
-    const names = rest.split('.', 20);
-    const at = names.findIndex((_, index) => isQueueKey(names.slice(index).join('.')));
-    const meant = this.warnings.full ? undefined : this.respell(rest);
-    if (at < 0 || meant !== undefined) {
-      if (this.warnings.full) return this.warnings.add(value.where, '');
-      const { template, form, name } = dissect(rest);
-      const guess =
-        meant ?? template + (nearest(form, ALL_QUEUE_KEYS) ?? '').replace('NAME', () => name);
-      return this.misspelt(value, `${path}.${guess}`);
-    }
-    const missing = shown([path, ...names.slice(0, at)].join('.'));
-    const advice = this.warnings.full ? '' : this.adviseOn(path, names[0] ?? '');
-    const heading = `There is no queue ${missing} (${advice}), so its keys are ignored`;
-    this.warnings.group(value.where, heading, names.slice(at).join('.'));
-  }
-
-  private respell(rest: string): string | undefined {
-    const { template, form, name } = dissect(rest);
-    const inTemplates = TEMPLATES.flatMap((start) => QUEUE_KEYS.map((key) => start + key));
-    const meant = meantBy(form, template ? ALL_QUEUE_KEYS : [...ALL_QUEUE_KEYS, ...inTemplates]);
-    // A queue with a name of a letter or two is also close to no name at all.
-    if (meant === undefined || form.endsWith(`.${meant}`)) return undefined;
-    return template + meant.replace('NAME', () => name);
-  }
-
-  private adviseOn(parent: string, name: string): string {
-    const siblings = (this.queues.get(parent)?.children ?? []).slice(0, MOST_COMPARED);
-    const meant = nearest(
-      name,
-      siblings.map((queue) => queue.name),
-    );
-    const unlisted = `${parent}.queues does not list ${shown(name)}`;
-    return meant === undefined ? unlisted : `${unlisted}; the nearest is ${meant}`;
-  }
-
-  private unread({ where }: Value, path: string, rest: string): void {
-    const { template, form } = dissect(rest);
-    let heading = 'These have no effect on such a queue';
-    if (UNHONOURED_QUEUE_KEYS.includes(form) || template === PARENT_TEMPLATE)
-      heading = NOT_HONOURED;
-    else if (template) heading = 'These have no effect while that way of creating queues is off';
-    else if (LEAF_KEYS.includes(form))
-      heading = 'These count on leaves only, and are not inherited';
-    this.warnings.group(where, heading, `${PREFIX}${path}.${rest}`);
-  }
+export function nameLeftovers(
+  leftovers: readonly Value[],
+  queues: Queues,
+  warnings: Warnings,
+): void {
+  leftovers.forEach(({ name, where }, index) => {
+    const verdict: Verdict =
+      index < MOST_EXPLAINED ? verdictOn(name, queues) : { heading: 'These are ignored too' };
+    if ('heading' in verdict) warnings.group(where, verdict.heading, verdict.as ?? name);
+    else warnMisspelt({ name, where }, PREFIX + verdict.meant, warnings);
+  });
 }

@@ -9,7 +9,7 @@ import { Configuration, propertiesIn } from '../xml/configuration';
 import { readDocument } from '../xml/document';
 import { limitOf, optional, refuseValue, simpleName, switchOf, type Value } from '../xml/values';
 import { Keys, PREFIX } from './keys';
-import { Leftovers } from './leftovers';
+import { nameLeftovers } from './leftovers';
 import { readPlacement } from './mappings';
 import type { Context } from './settings';
 import { readTree } from './tree';
@@ -66,10 +66,11 @@ export async function readCapacityScheduler(
     maxPriority: context.maxPriority,
   };
 
-  const leftovers = new Leftovers(queues, warnings);
-  const ofSite = new Set(site);
-  for (const property of configuration.leftovers) {
-    if (!ofSite.has(property) || property.name.startsWith(PREFIX)) leftovers.explain(property);
-  }
+  const ofSite = new Set(site.filter(({ name }) => !name.startsWith(PREFIX)));
+  nameLeftovers(
+    configuration.leftovers.filter((property) => !ofSite.has(property)),
+    queues,
+    warnings,
+  );
   return checked(config, context.origins, warnings);
 }

@@ -76,7 +76,8 @@ class TreeReader {
     const allowsZero = optional(keys.get('allow-zero-capacity-sum'), switchOf) ?? false;
     if (list && !context.mixesModes) {
       const mayBeZero = allowsZero || creation !== undefined || hasNoCapacity(settings);
-      checkSiblings({ path, children, where: list.where, mayBeZero });
+      const unset = names.filter((child) => !keys.get(`${child}.capacity`));
+      checkSiblings({ path, children, where: list.where, mayBeZero, unset });
     }
     if (!creation) return { name, settings, children };
     const source = { keys: templateKeys(context.keys, path, creation), path, above: inherited };

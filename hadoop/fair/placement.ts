@@ -124,10 +124,17 @@ export function readPlacement(policy: Element, context: PlacementContext): Place
     stepOf(context.origins.note({ field: 'placement', rule }, element), context),
   );
   const last = steps.findIndex(({ terminal }) => terminal);
+  const closing = elements.at(-1);
+  if (last < 0 && closing?.attributes.name?.trim() === 'default') {
+    const effect =
+      'Current YARN refuses that. Heddle refuses applications while its queue is missing';
+    context.warnings.add(closing.where, `The last rule may not create its queue. ${effect}.`);
+    return steps.map(ruleOf);
+  }
   if (last < 0) {
     const advice = 'End the policy with a default or reject rule.';
     refuse(
-      (elements.at(-1) ?? policy).where,
+      (closing ?? policy).where,
       `An application could get past the last placement rule. ${advice}`,
     );
   }

@@ -1,10 +1,8 @@
 /** Names every key of yarn-site.xml that nothing read, in one warning for each topic. */
-import { meantBy } from '../slips';
-import { shown, type Warnings } from '../warnings';
+import { meantBy, MOST_EXPLAINED, warnMisspelt } from '../slips';
+import type { Warnings } from '../warnings';
 import type { Value } from '../xml/values';
 import { isSiteKey, SITE_KEYS } from './keys';
-
-const MOST_COMPARED = 500;
 
 /** The first that matches is a key's topic. */
 const TOPICS: readonly (readonly [RegExp, string])[] = [
@@ -31,15 +29,10 @@ export function nameLeftovers(leftovers: readonly Value[], warnings: Warnings): 
   leftovers.forEach(({ name, where }, index) => {
     // A key with a ResourceManager's id after it is real, and close to the key without one.
     const isReal = isSiteKey(name) || isSiteKey(name.replace(/\.[^.]+$/, ''));
-    const meant = isReal || index > MOST_COMPARED ? undefined : meantBy(name, SITE_KEYS);
+    const meant = isReal || index >= MOST_EXPLAINED ? undefined : meantBy(name, SITE_KEYS);
     if (meant === undefined) {
       const topic = TOPICS.find(([pattern]) => pattern.test(name))?.[1] ?? 'other matters';
       warnings.group(where, `Heddle does not honour these settings for ${topic}`, name);
-    } else {
-      warnings.add(
-        where,
-        `${shown(name)} is not a setting, and is ignored. The nearest is ${meant}.`,
-      );
-    }
+    } else warnMisspelt({ name, where }, meant, warnings);
   });
 }

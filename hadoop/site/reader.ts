@@ -22,7 +22,6 @@ import {
   fairPreemption,
   fairSwitches,
   maxPriority,
-  MONITOR_KEY,
   switchIn,
 } from './scheduling';
 
@@ -39,6 +38,7 @@ export interface YarnSite {
 }
 
 const SCHEDULER_KEY = 'yarn.resourcemanager.scheduler.class';
+const POLICIES_KEY = 'yarn.resourcemanager.scheduler.monitor.policies';
 const SCHEDULERS: readonly PolicyName[] = ['capacity', 'fair', 'fifo'];
 
 /** What these ask for is what Heddle always does. */
@@ -60,43 +60,46 @@ function findQueueFile(site: Site, scheduler: PolicyName, settings: DaemonSettin
   const { configuration, fileName, folder, warnings } = site;
   if (scheduler === 'fifo') return;
   const named = scheduler === 'fair' ? configuration.get(`${FAIR}allocation.file`) : undefined;
-  if (named) return settings.set('queues', named, named.text.trim().replace(/^file:(\/\/)?/, ''));
   const where = configuration.get(SCHEDULER_KEY)?.where ?? fileName;
   const usual = `${scheduler}-scheduler.xml`;
-  if (existsSync(resolve(folder, usual)))
+  if (named) settings.set('queues', named, named.text.trim().replace(/^file:(\/\/)?/, ''));
+  else if (existsSync(resolve(folder, usual)))
     settings.set('queues', { name: SCHEDULER_KEY, where }, usual);
-  else
-    warnings.add(
-      where,
-      `There is no ${usual} beside this file, so there is one queue unless --queues names a file.`,
-    );
+  else {
+    const effect = 'so there is one queue unless --queues names a file';
+    warnings.add(where, `There is no ${usual} beside this file, ${effect}.`);
+  }
 }
 
 /** The queue readers use these later. Reading them now finds their faults, and counts them as read. */
 function checkScheduling({ configuration, warnings }: Site, scheduler: PolicyName): void {
-  maxPriority(configuration);
+  const readers = {
+    capacity(): void {
+      capacityPreemption(configuration);
+      const policies = configuration.get(POLICIES_KEY);
+      if (!policies) return;
+      for (const policy of listOf(policies)) {
+        if (policy.endsWith('ProportionalCapacityPreemptionPolicy')) continue;
+        warnings.group(policies.where, `Heddle does not honour these in ${POLICIES_KEY}`, policy);
+      }
+    },
+    fair(): void {
+      fairPreemption(configuration);
+      fairSwitches(configuration);
+      configuration.get(`${FAIR}allocation.file`);
+    },
+  };
+  if (scheduler !== 'fifo') {
+    maxPriority(configuration);
+    readers[scheduler]();
+  }
   const before = configuration.leftovers;
-  if (scheduler === 'fair') capacityPreemption(configuration);
-  else readFair(configuration);
+  readers.capacity();
+  readers.fair();
   const after = new Set(configuration.leftovers);
   for (const { name, where } of before.filter((property) => !after.has(property))) {
     warnings.group(where, `These have no effect under the ${scheduler} scheduler`, name);
   }
-  if (scheduler === 'fair') readFair(configuration);
-  if (scheduler !== 'capacity') return;
-  capacityPreemption(configuration);
-  const policies = configuration.get(MONITOR_KEY.replace('enable', 'policies'));
-  if (!policies) return;
-  for (const policy of listOf(policies)) {
-    if (policy.endsWith('ProportionalCapacityPreemptionPolicy')) continue;
-    warnings.group(policies.where, `Heddle does not honour these in ${policies.name}`, policy);
-  }
-}
-
-function readFair(configuration: Configuration): void {
-  fairPreemption(configuration);
-  fairSwitches(configuration);
-  configuration.get(`${FAIR}allocation.file`);
 }
 
 function checkAlways({ configuration, warnings }: Site): void {

@@ -8,7 +8,7 @@ import { JAVA_INT_MAX, numberOf, optional, switchOf, wholeOf } from '../xml/valu
 const MONITOR = 'yarn.resourcemanager.monitor.capacity.preemption.';
 export const FAIR = 'yarn.scheduler.fair.';
 export const MAX_PRIORITY_KEY = 'yarn.cluster.max-application-priority';
-export const MONITOR_KEY = 'yarn.resourcemanager.scheduler.monitor.enable';
+const MONITOR_KEY = 'yarn.resourcemanager.scheduler.monitor.enable';
 
 export function switchIn(configuration: Configuration, key: string, otherwise: boolean): boolean {
   return optional(configuration.get(key), switchOf) ?? otherwise;
