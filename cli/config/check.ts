@@ -1,11 +1,12 @@
 /** `heddle config check`: reads a file as a daemon would, and says what it means. */
 import { existsSync } from 'node:fs';
-import { readHostList, readTopologyTable } from '../../hadoop';
+import { readHostList, readTopologyTable, type YarnSite } from '../../hadoop';
 import { RESOURCE_MANAGER, SECTIONS } from '../../lib/config/daemons';
 import { resolveSettings } from '../../lib/config/resolve';
 import type { Warn } from '../../lib/config/section';
 import { hasReason, HeddleError } from '../../lib/errors';
 import type { QueueReport } from '../../lib/protocol/queues';
+import { queuesByPath } from '../../lib/queues/check-placement';
 import type { LoadedQueues } from '../../lib/queues/loader';
 import { outlineQueues } from '../../lib/queues/outline';
 import { formatResource, type Resource } from '../../lib/resources';
@@ -32,6 +33,19 @@ interface Findings {
   readonly paragraphs: readonly string[];
 }
 
+function weightsOf({ config }: LoadedQueues): Record<string, number> {
+  const queues = [...queuesByPath(config.root)];
+  return Object.fromEntries(queues.map(([path, { settings }]) => [path, settings.weight]));
+}
+
+/** As written, before any `${name}` is replaced. */
+function propertiesOf({ properties }: YarnSite): Record<string, string> {
+  const isSecret = (name: string): boolean => /password|secret|credential|auth$/i.test(name);
+  return Object.fromEntries(
+    properties.map(({ name, text }) => [name, isSecret(name) ? '(hidden)' : text]),
+  );
+}
+
 function describeQueues(loaded: LoadedQueues, flags: CheckFlags, warn: Warn): Findings {
   const { scheduler, placement } = loaded.config;
   for (const warning of loaded.warnings) warn(warning);
@@ -46,7 +60,7 @@ function describeQueues(loaded: LoadedQueues, flags: CheckFlags, warn: Warn): Fi
   );
   return {
     queues,
-    facts: { scheduler },
+    facts: { scheduler, weights: scheduler === 'fair' ? weightsOf(loaded) : undefined },
     paragraphs: [
       `The ${scheduler} scheduler would divide ${formatResource(flags.clusterSize)}${nodes} like this:`,
       formatQueues(queues),
@@ -103,6 +117,7 @@ async function checkDaemonFile(file: ConfigFile, flags: CheckFlags, warn: Warn):
       scheduler: daemonFile.site?.scheduler,
       ...queues?.facts,
       settings: Object.fromEntries(settings),
+      properties: daemonFile.site && propertiesOf(daemonFile.site),
     },
     paragraphs: [formatColumns(rows), ...(queues?.paragraphs ?? [])],
   };

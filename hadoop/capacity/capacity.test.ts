@@ -7,6 +7,7 @@ import {
   type Properties,
   queueAt,
   siteOf,
+  throughYaml,
 } from '../testing/files';
 import { PREFIX, QUEUE_KEYS } from './keys';
 
@@ -23,6 +24,7 @@ const CLUSTER = { memoryMb: 32768, vcores: 32 };
 async function read(properties: Properties, site: Properties = {}) {
   const file = { name: 'c.xml', text: configuration({ ...TREE, ...properties }, PREFIX) };
   const { config, warnings } = await readCapacityScheduler(file, (await siteOf(site)).properties);
+  expect(throughYaml(config)).toEqual(config);
   const queue = (path) => queueAt(config, path);
   return { config, warnings, queue, of: (path) => queue(path).settings };
 }

@@ -1,6 +1,13 @@
 import { EVERYONE, NOBODY, percent } from '../../lib/queues/defaults';
 import { readFairScheduler } from '..';
-import { badFile, entitlements, type Properties, queueAt, siteOf } from '../testing/files';
+import {
+  badFile,
+  entitlements,
+  type Properties,
+  queueAt,
+  siteOf,
+  throughYaml,
+} from '../testing/files';
 
 const CLUSTER = { memoryMb: 10240, vcores: 4 };
 
@@ -8,6 +15,7 @@ const CLUSTER = { memoryMb: 10240, vcores: 4 };
 async function read(body: string, site: Properties = {}) {
   const file = { name: 'f.xml', text: `<allocations>\n${body}\n</allocations>` };
   const { config, warnings } = await readFairScheduler(file, (await siteOf(site)).properties);
+  expect(throughYaml(config)).toEqual(config);
   const at = (path) => queueAt(config, path);
   return { config, warnings, at, of: (path) => at(path).settings };
 }
@@ -182,6 +190,13 @@ describe('placement', () => {
       ['root.%user', false],
       ['root.default', true],
     ]);
+  });
+
+  test('a queue that is asked for falls through only if it may not be created', async () => {
+    const outcome = async (create) =>
+      (await read(policy(rule('specified', `create="${create}"`), rule('default')))).config
+        .placement[0]?.otherwise;
+    expect([await outcome(true), await outcome(false)]).toEqual(['reject', 'next']);
   });
 
   test('every kind of rule', async () => {

@@ -103,8 +103,10 @@ function stepOf(rule: Element, context: PlacementContext): Step {
   }
 }
 
-function ruleOf({ queue, create }: Omit<Step, 'terminal'>): PlacementRule {
-  return { queue, create, otherwise: queue === undefined ? 'reject' : 'next' };
+/** A queue that was asked for and cannot be created is an error, not a reason to use another. */
+function ruleOf({ queue, create, terminal }: Step): PlacementRule {
+  const decides = terminal || (queue === '%specified' && create);
+  return { queue, create, otherwise: decides ? 'reject' : 'next' };
 }
 
 export function defaultPlacement({
@@ -112,9 +114,9 @@ export function defaultPlacement({
   userAsDefault,
 }: FairSwitches): PlacementRule[] {
   return [
-    { queue: '%specified', create },
-    ...(userAsDefault ? [{ queue: 'root.%user', create }] : []),
-    ...(userAsDefault && create ? [] : [{ queue: 'root.default', create: true }]),
+    { queue: '%specified', create, terminal: false },
+    ...(userAsDefault ? [{ queue: 'root.%user', create, terminal: create }] : []),
+    ...(userAsDefault && create ? [] : [{ queue: 'root.default', create: true, terminal: true }]),
   ].map(ruleOf);
 }
 

@@ -1,9 +1,12 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { parseYaml } from '../../lib/config/yaml-file';
 import { entitleChildren, entitleRoot, floorResource } from '../../lib/queues/capacities';
 import { queuesByPath } from '../../lib/queues/check-placement';
 import type { QueueConfig, QueuesConfig } from '../../lib/queues/config';
+import { readQueueYaml } from '../../lib/queues/yaml/read';
+import { writeQueueYaml } from '../../lib/queues/yaml/write';
 import type { Resource } from '../../lib/resources';
 import { readYarnSite } from '..';
 
@@ -19,6 +22,14 @@ export function configuration(properties: Properties, prefix = '') {
 
 export function siteOf(properties: Properties, name = 'site.xml') {
   return readYarnSite({ name, text: configuration(properties) });
+}
+
+/** What `config convert` writes for these queues, read again. */
+export function throughYaml(config: QueuesConfig) {
+  const warn = (message: string) => {
+    if (message.includes('is not a')) throw new Error(message);
+  };
+  return readQueueYaml(parseYaml(writeQueueYaml(config), 'converted.yaml'), warn).config;
 }
 
 export function queueAt({ root }: QueuesConfig, path: string) {
