@@ -2,11 +2,12 @@
 import { isLoopback, isWildcard } from '../../lib/address';
 import type { Section, Written } from '../../lib/config/section';
 import { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
-import { hasReason } from '../../lib/errors';
+import { hasReason, invariant } from '../../lib/errors';
+import { LIMITS } from '../../lib/limits';
 import { parseAmount, resourceName } from '../amounts';
 import { refuse, shown, type Warnings } from '../warnings';
 import type { Configuration } from '../xml/configuration';
-import { refuseValue, type Value, wholeOf } from '../xml/values';
+import { optional, refuseValue, type Value, wholeOf } from '../xml/values';
 import { switchIn } from './scheduling';
 
 const RM = 'yarn.resourcemanager.';
@@ -36,8 +37,10 @@ export class DaemonSettings {
       where: `${source.where}: ${shown(source.name)}`,
       folder: this.site.folder,
     };
+    const setting = this.section.settings[key];
+    invariant(setting, `${key} is a setting of the ${this.section.name}`);
     try {
-      this.section.settings[key]?.type.parse(text, written.folder);
+      setting.type.parse(text, written.folder);
     } catch (error) {
       if (hasReason(error, 'INVALID_REQUEST')) refuse(written.where, error.message);
       throw error;
@@ -48,7 +51,9 @@ export class DaemonSettings {
   /** A whole number of `unit`, or YARN's default where that shapes what jobs are granted. */
   number(key: string, name: string, unit = '', yarnDefault?: number): void {
     const value = this.site.configuration.get(name);
-    if (value) this.set(key, value, `${wholeOf(value)}${unit}`);
+    // Newer YARN also takes a time with a unit of its own, such as 15m.
+    const hasUnit = unit === 'ms' && /^\d+(ms|[smhd])$/.test(value?.text.trim() ?? '');
+    if (value) this.set(key, value, hasUnit ? value.text.trim() : `${wholeOf(value)}${unit}`);
     else if (yarnDefault !== undefined)
       this.set(key, { name, where: this.site.fileName }, `${yarnDefault}${unit}`);
   }
@@ -87,21 +92,26 @@ export class DaemonSettings {
   }
 }
 
-export function resourceManagerSettings(site: Site): DaemonSettings {
-  const settings = new DaemonSettings(RESOURCE_MANAGER, site);
-  settings.network(RM, {
-    address: 'client-port',
-    'scheduler.address': 'scheduler-port',
-    'resource-tracker.address': 'tracker-port',
-    'admin.address': 'admin-port',
-  });
-  settings.number('heartbeat-interval', `${RM}nodemanagers.heartbeat-interval-ms`, 'ms');
-  settings.number('node-expiry', 'yarn.nm.liveness-monitor.expiry-interval-ms', 'ms');
-  settings.number('am-expiry', 'yarn.am.liveness-monitor.expiry-interval-ms', 'ms');
-  settings.number('grant-expiry', `${RM}rm.container-allocation.expiry-interval-ms`, 'ms');
-  settings.number('am-max-attempts', `${RM}am.max-attempts`);
-  settings.number('max-completed-applications', `${RM}max-completed-applications`);
-  settings.number('minimum-memory', 'yarn.scheduler.minimum-allocation-mb', '', 1024);
+/** Sites with long-running services set this to thousands. */
+function attempts({ configuration, warnings }: Site, settings: DaemonSettings): void {
+  const value = configuration.get(`${RM}am.max-attempts`);
+  if (!value) return;
+  settings.set('am-max-attempts', value, `${Math.min(wholeOf(value), LIMITS.attempts)}`);
+  if (wholeOf(value) > LIMITS.attempts) {
+    warnings.add(value.where, `${value.name} is lowered to Heddle's limit of ${LIMITS.attempts}.`);
+  }
+}
+
+function allocationSizes(site: Site, settings: DaemonSettings): void {
+  // The Fair scheduler allows a minimum of 0, and its increment is then the smallest size.
+  const minimumKey = 'yarn.scheduler.minimum-allocation-mb';
+  const hasNone = optional(site.configuration.get(minimumKey), wholeOf) === 0;
+  settings.number(
+    'minimum-memory',
+    hasNone ? 'yarn.scheduler.increment-allocation-mb' : minimumKey,
+    '',
+    1024,
+  );
   settings.number('minimum-vcores', 'yarn.scheduler.minimum-allocation-vcores', '', 1);
   settings.number('maximum-memory', 'yarn.scheduler.maximum-allocation-mb', '', 8192);
   settings.number('maximum-vcores', 'yarn.scheduler.maximum-allocation-vcores', '', 4);
@@ -117,6 +127,9 @@ export function resourceManagerSettings(site: Site): DaemonSettings {
       );
     }
   }
+}
+
+function topology(site: Site, settings: DaemonSettings): void {
   const table = site.configuration.get('net.topology.table.file.name');
   const script = site.configuration.get('net.topology.script.file.name');
   // With both, Hadoop uses the script unless it is told to use the table.
@@ -134,6 +147,24 @@ export function resourceManagerSettings(site: Site): DaemonSettings {
       `${mapping.name} is not honoured: Heddle takes a table or a script.`,
     );
   }
+}
+
+export function resourceManagerSettings(site: Site): DaemonSettings {
+  const settings = new DaemonSettings(RESOURCE_MANAGER, site);
+  settings.network(RM, {
+    address: 'client-port',
+    'scheduler.address': 'scheduler-port',
+    'resource-tracker.address': 'tracker-port',
+    'admin.address': 'admin-port',
+  });
+  settings.number('heartbeat-interval', `${RM}nodemanagers.heartbeat-interval-ms`, 'ms');
+  settings.number('node-expiry', 'yarn.nm.liveness-monitor.expiry-interval-ms', 'ms');
+  settings.number('am-expiry', 'yarn.am.liveness-monitor.expiry-interval-ms', 'ms');
+  settings.number('grant-expiry', `${RM}rm.container-allocation.expiry-interval-ms`, 'ms');
+  attempts(site, settings);
+  settings.number('max-completed-applications', `${RM}max-completed-applications`);
+  allocationSizes(site, settings);
+  topology(site, settings);
   return settings;
 }
 

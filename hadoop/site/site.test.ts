@@ -95,6 +95,17 @@ test("the NodeManager's settings", async () => {
   expect(warnings).toEqual([]);
 });
 
+test('values that YARN takes and that Heddle must adapt', async () => {
+  const { rm, warnings } = await read({
+    [`${RM}am.max-attempts`]: 10_000,
+    'yarn.am.liveness-monitor.expiry-interval-ms': '15m',
+    'yarn.scheduler.minimum-allocation-mb': 0,
+    'yarn.scheduler.increment-allocation-mb': 512,
+  });
+  expect(rm).toMatchObject({ 'am-max-attempts': 100, 'am-expiry': 900_000, 'minimum-memory': 512 });
+  expect(warnings).toEqual([expect.stringMatching(/line 2: .*lowered to Heddle's limit of 100/)]);
+});
+
 test('no address turns --insecure on', async () => {
   const { rm, warnings } = await read({
     [`${RM}bind-host`]: '0.0.0.0',

@@ -7,6 +7,7 @@ import type { Element } from './document';
 import type { Value } from './values';
 
 const PROPERTY_PARTS = ['name', 'value', 'final', 'description', 'source', 'tag'];
+const LONGEST_NAME = 4096;
 const MOST_SUBSTITUTIONS = 1000;
 const LONGEST_VALUE = 1024 * 1024;
 
@@ -38,6 +39,8 @@ function readProperty(element: Element, warnings: Warnings): Property | undefine
   const part = (name: string): string => parts.get(name)?.text ?? element.attributes[name] ?? '';
   const where = (parts.get('name') ?? element).where;
   const name = part('name').trim();
+  if (name.length > LONGEST_NAME)
+    refuse(where, `This name is longer than ${LONGEST_NAME} characters.`);
   if (name !== '')
     return { name, text: part('value'), final: part('final').trim() === 'true', where };
   if (part('value').trim() !== '')

@@ -137,6 +137,7 @@ describe('bad XML', () => {
     ['another root', '\n<project/>', /line 2: .*<project>.*<configuration>/],
     ['deep nesting', inside('<a>'.repeat(200) + '</a>'.repeat(200)), /more than 100 deep/],
     ['endless nesting', '<a>'.repeat(200_000), /more than 100 deep/],
+    ['an endless name', inside(property('a.'.repeat(3000), 1)), /line 2: .*longer than 4096/],
     ['too much', ' '.repeat(LARGEST_FILE_BYTES + 1), /larger than the limit/],
   ])('%s', async (_, text, message) => {
     await expect(read(text)).rejects.toMatchObject(badFile(message));
