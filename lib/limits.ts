@@ -40,6 +40,8 @@ export const LIMITS = {
   /** Queues in a queue file, and levels of them below the root. */
   queues: 10_000,
   queueDepth: 16,
+  /** Labels for which the queues in one parent have bounds of their own. */
+  boundedLabels: 256,
   placementRules: 10_000,
   journalAppendBytes: 3 * MIB,
 } as const;

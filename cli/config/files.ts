@@ -15,6 +15,9 @@ import { readTextFile } from '../../lib/text-file';
 /** The YAML parser is slower than the others, and a refresh holds up the ResourceManager. */
 const LARGEST_YAML_LENGTH = 2 * 1024 * 1024;
 
+/** Any words could be hosts, but a line of several plain ones is far more likely a wrong file. */
+const PROSE = /^[a-z]+(?:[ ,]+[a-z]+)+[.!?]? *(?:[\r\n]|$)/i;
+
 export type ConfigFile = TextFile &
   (
     | { readonly kind: HadoopFileKind }
@@ -51,6 +54,10 @@ function yamlKind(yaml: YamlValue, expected: YamlKind | undefined): YamlKind {
 export async function readConfigFile(path: string, expected?: YamlKind): Promise<ConfigFile> {
   const file = await readConfigText(path);
   const kind = await hadoopFileKind(file);
+  if (kind === 'host-list' && PROSE.test(file.text)) {
+    const cause = 'This is not YAML, XML, a topology table or a host list';
+    throw new HeddleError('BAD_FILE', `${path}, line 1: ${cause}.`);
+  }
   if (kind) return { ...file, kind };
   if (file.text.length > LARGEST_YAML_LENGTH) {
     throw new HeddleError('BAD_FILE', `${path} is larger than the limit of 2 MB for YAML.`);

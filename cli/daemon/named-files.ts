@@ -1,5 +1,6 @@
 /** The files that a daemon's settings name. Their parsers are loaded only when there is one. */
 import type { Warn } from '../../lib/config/section';
+import type { LoadedQueues } from '../../lib/queues/loader';
 import type { ResourceManagerSettings } from '../../services/resourcemanager/settings';
 import type { DaemonFile } from '../config/daemon-file';
 import type { ResourceManagerValues } from './settings';
@@ -10,17 +11,20 @@ export async function readSettingsFile(path: string | undefined, warn: Warn): Pr
   return loadDaemonFile(path, warn);
 }
 
+/** `warn` hears the queue file's warnings each time that it is loaded. */
 export async function queuesAndRacks(
   values: ResourceManagerValues,
   { site }: DaemonFile,
   warn: Warn,
 ): Promise<Pick<ResourceManagerSettings, 'loadQueues' | 'resolveRack'>> {
   const { queues, 'topology-table': table, 'topology-script': script } = values;
+  const loadQueues = async (path: string): Promise<LoadedQueues> => {
+    const loaded = await (await import('../config/queue-file')).loadQueueFile(path, site);
+    for (const warning of loaded.warnings) warn(warning);
+    return loaded;
+  };
   return {
-    loadQueues:
-      queues === undefined
-        ? undefined
-        : async () => (await import('../config/queue-file')).loadQueueFile(queues, site),
+    loadQueues: queues === undefined ? undefined : () => loadQueues(queues),
     resolveRack:
       (table ?? script) === undefined
         ? undefined

@@ -208,7 +208,7 @@ async function readSettings(
   const file = layers.get(RESOURCE_MANAGER.name);
   const values = resolveSettings(RESOURCE_MANAGER, { ...common, flags, file }, warn);
   const { loadQueues } = await queuesAndRacks(values, settingsFile, warn);
-  for (const warning of (await loadQueues?.())?.warnings ?? []) warn(warning);
+  await loadQueues?.();
   return {
     manager: resourceManagerSettings(values),
     node: resolveSettings(NODE_MANAGER, { ...common, file: layers.get(NODE_MANAGER.name) }, warn),

@@ -1,5 +1,6 @@
 /** Whether one parent's children divide it in a way that adds up. */
 import { isDeepStrictEqual } from 'node:util';
+import { LIMITS } from '../limits';
 import { amountFor, boundsFor } from './capacities';
 import type { Amount, Bounds, PolicyName, QueueConfig, QueueSettings } from './config';
 import { spellAmount, spellResourceName } from './notation';
@@ -96,6 +97,20 @@ export function checkShares(
   }
   // Fair's minimum shares may promise more than there is.
   if (scheduler === 'fair') return;
-  const labels = children.flatMap(({ settings }) => labelsWithOwnBounds(settings));
-  for (const label of new Set(['', ...labels])) checkSums(parent, path, label, report);
+  const labels = new Set(children.flatMap(({ settings }) => labelsWithOwnBounds(settings)));
+  const bounds = children.flatMap(({ settings }) => [
+    settings,
+    ...Object.values(settings.labelBounds),
+  ]);
+  const resources = resourceNames(bounds).filter((name) => name !== '*');
+  // Each pair of a label and a resource is summed over all of the children.
+  for (const [what, count, limit] of [
+    ['labels', labels.size, LIMITS.boundedLabels],
+    ['resources', resources.length, LIMITS.resourceTypes],
+  ] as const) {
+    if (count <= limit) continue;
+    const message = `The queues in ${path} name more ${what} than the limit of ${limit}.`;
+    return report({ severity: 'error', queue: path, field: 'children', message });
+  }
+  for (const label of ['', ...labels]) checkSums(parent, path, label, report);
 }

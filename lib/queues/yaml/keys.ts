@@ -26,17 +26,16 @@ import {
 } from './values';
 
 export interface Key<Value> extends Field<Value> {
-  /** The schedulers under which it has an effect, if not all. */
-  readonly only?: readonly PolicyName[];
+  /** The scheduler under which alone it has an effect. `fifo` counts as `capacity`. */
+  readonly only?: Exclude<PolicyName, 'fifo'>;
   /** Written on a parent, it holds for the queues below that do not say otherwise. */
   readonly inherited?: true;
 }
 
 type Keys<Of> = { readonly [Name in keyof Of]-?: Key<NonNullable<Of[Name]>> };
 
-const CAPACITY = { only: ['capacity'] } as const;
-const FAIR = { only: ['fair'] } as const;
-const SHARING = { only: ['capacity', 'fair'] } as const;
+const CAPACITY = { only: 'capacity' } as const;
+const FAIR = { only: 'fair' } as const;
 const INHERITED = { inherited: true } as const;
 
 const LIMIT = orInfinite(INTEGER, 'unlimited');
@@ -71,7 +70,6 @@ export const QUEUE_KEYS: Keys<StatedSettings> = {
   order: key(
     choice('fifo', 'fair', 'drf', 'utilization', 'priority-utilization'),
     "Which of a leaf's applications, or of a parent's queues, is served first.",
-    SHARING,
   ),
   priority: key(INTEGER, 'Larger goes first, under a priority-utilization parent.', CAPACITY),
   submit: key(ACL, 'Who may submit to it and to the queues below.'),
@@ -106,7 +104,7 @@ export const QUEUE_KEYS: Keys<StatedSettings> = {
   defaultPriority: key(INTEGER, 'For applications that name none.', INHERITED),
   defaultLifetimeMs: key(LIFETIME, 'For applications that name no timeout.', INHERITED),
   maxLifetimeMs: key(LIFETIME, 'An application is killed this long after submission.', INHERITED),
-  preemptable: key(FLAG, 'Whether its containers may be preempted.', SHARING, INHERITED),
+  preemptable: key(FLAG, 'Whether its containers may be preempted.', INHERITED),
   minShareTimeoutMs: key(
     TIMEOUT,
     'How long a leaf stays below its minimum share before it preempts.',
@@ -205,10 +203,10 @@ export const FILE_KEYS: Keys<FileSettings> = {
     choice('ordinary-shares', 'no-shares'),
     'What a queue has of a label that its label-bounds leave out.',
   ),
-  maxApplications: key(LIMIT, 'Shared among the leaves by their guarantees.', CAPACITY),
+  maxApplications: key(LIMIT, 'Shared among the leaves by their guarantees.'),
   userMaxRunningApplications: key(recordOf(LIMIT), 'By user, with "*" for the others.'),
   maxPriority: key(LIMIT, "An application's priority is lowered to this."),
-  preemption: key(PREEMPTION, 'true, or its settings.', SHARING),
+  preemption: key(PREEMPTION, 'true, or its settings.'),
   policyModule: key(NAME, "A JavaScript module with your own policy, from this file's folder."),
   defaultQueue: key(NAME, 'For applications that name no queue.'),
   placement: key(listOf(RULE), 'Rules that choose the queue. The first to yield a leaf decides.'),

@@ -1,6 +1,7 @@
 /** The queues of a file: first as they are written, then with all that they inherit. */
 import type { Warn } from '../../config/section';
 import type { YamlValue } from '../../config/yaml-file';
+import { quote } from '../../errors';
 import { LIMITS } from '../../limits';
 import type { PolicyName, QueueConfig, QueueSettings } from '../config';
 import { defaultSettings, EVERYONE, NOBODY } from '../defaults';
@@ -28,14 +29,23 @@ export function warnOfIdleKeys(
   warn: Warn,
 ): void {
   for (const [name, { only }] of Object.entries(keys)) {
-    if (!only || only.includes(scheduler)) continue;
+    if (!only || (only === 'fair') === (scheduler === 'fair')) continue;
     const value = values.get(keyOf(name));
     if (!value) continue;
-    const advice = `It is for ${only.join(' and ')}.${INSTEAD[name] ?? ''}`;
+    const advice = `It is for ${only}.${INSTEAD[name] ?? ''}`;
     warn(
       `${value.where}: ${keyOf(name)} has no effect under the ${scheduler} scheduler. ${advice}`,
     );
   }
+}
+
+const QUEUE_WORDS = new Set([...SETTINGS.names.map(keyOf), 'queues', 'template']);
+
+/** A mapping of a queue's settings, under a key that is none of them, nor a slip for `template`. */
+function looksLikeQueue([key, value]: [string, YamlValue]): boolean {
+  if (QUEUE_WORDS.has(key) || !value.entries?.().some(([inner]) => QUEUE_WORDS.has(inner)))
+    return false;
+  return !key.toLowerCase().startsWith('templ');
 }
 
 export class TreeReader {
@@ -48,6 +58,11 @@ export class TreeReader {
 
   readSettings(value: YamlValue, name: string, otherKeys: readonly string[] = []): Written {
     const values = new Map(value.text ? [['capacity', value]] : entriesOf(value, name));
+    const strays = otherKeys.includes('queues') ? [...values].filter(looksLikeQueue) : [];
+    for (const [key, { where }] of strays) {
+      this.warn(`${where}: ${quote(key)} is ignored. If it is a queue, put it under "queues:".`);
+      values.delete(key);
+    }
     const stated = SETTINGS.readEntries(values, this.warn, otherKeys);
     warnOfIdleKeys(QUEUE_KEYS, values, this.scheduler, this.warn);
     return { where: value.where, stated, values };

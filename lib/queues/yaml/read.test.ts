@@ -113,6 +113,11 @@ test.each([
   ['placement: ["%user"]\ndefault-queue: default', /line 2: default-queue has no effect/],
   ['placement:\n- default\n- "%user"', /line 3: Placement rule 2: It is never reached/],
   ['scheduler: fair\nqueues:\n  a: {capacity: 2g, maximum: 1g}', /line 3: The guarantee of root.a/],
+  [
+    'queues:\n  a:\n    b: {capacity: 5%}',
+    /line 3: "b" is ignored. If it is a queue, put it under/,
+  ],
+  ['scheduler: fifo\nqueues: [a, b]', /line 1: fifo keeps order within each leaf/],
 ])('warns of %j', (text, warning) => {
   expect(readYaml(text).warnings).toEqual([expect.stringMatching(warning)]);
 });
@@ -187,6 +192,10 @@ test.each([
   [
     `queues: [${Array.from({ length: 10_001 }, (_, index) => index).join()}]`,
     'line 1: There are more queues',
+  ],
+  [
+    `queues: {${Array.from({ length: 257 }, (_, at) => `q${at}: {label-bounds: {l${at}: }}`).join()}}`,
+    'line 1: The queues in root name more labels than the limit of 256',
   ],
 ])('refuses case %#', (text, message) => {
   expect(() => readYaml(text)).toThrow(`q.yaml, ${message}`);

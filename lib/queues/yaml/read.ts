@@ -3,6 +3,7 @@ import type { Warn } from '../../config/section';
 import type { YamlValue } from '../../config/yaml-file';
 import { HeddleError } from '../../errors';
 import { checkQueues, type QueueProblem } from '../check';
+import { queuesByPath } from '../check-placement';
 import type { QueuesConfig } from '../config';
 import { DEFAULT_QUEUES } from '../defaults';
 import { keyOf } from '../notation';
@@ -95,6 +96,13 @@ function warnOfIdleTop({ top, root }: Places, config: QueuesConfig, warn: Warn):
     const value = root.values.get(key);
     if (value)
       warn(`${value.where}: ${key} has no effect on the root, which is the whole cluster.`);
+  }
+  const [, second] = [...queuesByPath(config.root).values()].filter(({ children }) => !children);
+  if (scheduler === 'fifo' && second) {
+    const { where } = top.get('scheduler') ?? root;
+    warn(
+      `${where}: fifo keeps order within each leaf. Leaves share the cluster as under capacity.`,
+    );
   }
   const creates = placement.some(({ create }) => create);
   warnOfIdleParts(root, 'root', creates, warn);

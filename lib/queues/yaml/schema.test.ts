@@ -40,7 +40,7 @@ test.each([
   const declared = Object.entries(keys as Record<string, Key<unknown>>).map(([name, key]) => [
     keyOf(name),
     !!key.inherited,
-    key.only?.join(', ') ?? 'all',
+    key.only ?? 'all',
   ]);
   expect(documented.sort()).toEqual(
     [...declared, ...others.map((key) => [key, false, 'all'])].sort(),
