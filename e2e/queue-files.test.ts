@@ -180,7 +180,8 @@ describe('a cluster on the examples', () => {
         const id = await client.submit({ kind: 'UNMANAGED', name });
         const token = await waitFor(async () => (await client.getReport(id)).amRmToken);
         const rm = await AmRmClient.register({ unmanaged: { token, cluster: cluster.clientFile } });
-        sdk.closing(rm).addRequest({ resource: WHOLE_NODE });
+        sdk.closing(rm).onAllocation(() => undefined);
+        rm.addRequest({ resource: WHOLE_NODE });
         const count = ids.push(id);
         await waitFor(async () => {
           const { used, pending } = await root();
@@ -203,6 +204,7 @@ describe('a cluster on the examples', () => {
     test("the policy module's limit holds a request back, in its own words", async () => {
       await refreshWith(example('custom.yaml'));
       const { client, id, rm } = await sdk.master();
+      rm.onAllocation(() => undefined);
       rm.addRequest({ resource: { memoryMb: 64, vcores: 0, gpu: 3 }, count: 2 });
       const blocker = await waitFor(async () =>
         (await client.explain(id)).find(({ kind }) => kind === 'policy'),

@@ -56,7 +56,10 @@ function outputOf(child: ChildProcess, signal: AbortSignal): Promise<string> {
     child.on('error', (error) => reject(new Error(describeSystemError(error))));
     child.on('close', (status, endedBy) => {
       signal.removeEventListener('abort', onAbort);
-      if (status === 0) return resolve(output.stdout);
+      if (status === 0) {
+        resolve(output.stdout);
+        return;
+      }
       const complaint = abridge(output.stderr.trim(), LONGEST_COMPLAINT);
       const ending = `it ended with ${endedBy ?? `status ${String(status)}`}`;
       reject(new Error(complaint ? `${ending}: ${complaint}` : ending));

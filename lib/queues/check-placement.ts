@@ -76,7 +76,8 @@ function checkTarget(
 export function checkPlacement({ root, placement }: QueuesConfig, report: Report): void {
   if (placement.length === 0 || placement.length > LIMITS.placementRules) {
     const message = `There must be from 1 to ${LIMITS.placementRules} placement rules, not ${placement.length}.`;
-    return report({ severity: 'error', field: 'placement', message });
+    report({ severity: 'error', field: 'placement', message });
+    return;
   }
   const queues = queuesByPath(root);
   const leavesByName = new Map<string, string[]>();

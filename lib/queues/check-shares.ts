@@ -48,12 +48,14 @@ function checkSums(parent: QueueConfig, path: string, label: string, report: Rep
           `${total}${ofResource(name)}, which is more than ${than}. ${advice}`,
       });
     if (sum('percent') > 100 + PERCENT_SLACK) {
-      return fail(`${Number(sum('percent').toFixed(3))}%`, '100%');
+      fail(`${Number(sum('percent').toFixed(3))}%`, '100%');
+      return;
     }
     const own = amountFor(boundsFor(parent.settings, label).capacity, name);
     if (own?.unit === 'absolute' && sum('absolute') > own.value) {
       const total = spellAmount(name, { unit: 'absolute', value: sum('absolute') });
-      return fail(total, `its own ${spellAmount(name, own)}`);
+      fail(total, `its own ${spellAmount(name, own)}`);
+      return;
     }
   }
 }
@@ -110,7 +112,8 @@ export function checkShares(
   ] as const) {
     if (count <= limit) continue;
     const message = `The queues in ${path} name more ${what} than the limit of ${limit}.`;
-    return report({ severity: 'error', queue: path, field: 'children', message });
+    report({ severity: 'error', queue: path, field: 'children', message });
+    return;
   }
   for (const label of ['', ...labels]) checkSums(parent, path, label, report);
 }

@@ -45,12 +45,14 @@ function checkQueue(queue: QueueConfig, path: string, depth: number, walk: Walk)
   }
   if (!children) return;
   if (depth >= LIMITS.queueDepth) {
-    return fail('children', `Queues may nest at most ${LIMITS.queueDepth} deep below the root.`);
+    fail('children', `Queues may nest at most ${LIMITS.queueDepth} deep below the root.`);
+    return;
   }
   if (walk.count > LIMITS.queues) return;
   walk.count += children.length;
   if (walk.count > LIMITS.queues) {
-    return fail('children', `There are more queues than the limit of ${LIMITS.queues}.`);
+    fail('children', `There are more queues than the limit of ${LIMITS.queues}.`);
+    return;
   }
   checkNames(children, path, report);
   checkShares(config.scheduler, queue, path, report);
