@@ -168,7 +168,11 @@ export class TestRm {
     changes: Partial<ApplicationSubmissionContext> = { kind: 'UNMANAGED' },
     user = this.alice,
   ) {
-    const id = this.submit(changes, user);
+    return this.register(this.submit(changes, user), user);
+  }
+
+  /** Registers the AM of an application's latest attempt. */
+  register(id: string, user = this.alice) {
     const master = new TestMaster(this, id, this.report(id, user).attempts.at(-1)!.id);
     master.register();
     return master;
