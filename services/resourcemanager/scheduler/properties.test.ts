@@ -1,4 +1,4 @@
-/** Set HEDDLE_SEEDS to run more seeds than usual; a failure names its seed. */
+/** HEDDLE_SEEDS and HEDDLE_FIRST_SEED choose other seeds than usual. A failure names its seed. */
 import assert from 'node:assert/strict';
 import type { QueueConfig, QueuesConfig } from '../../../lib/queues/config';
 import { percent, weight } from '../../../lib/queues/defaults';
@@ -15,8 +15,10 @@ import { exceeds } from './vector';
 
 const SEEDS = Number(process.env.HEDDLE_SEEDS ?? 20);
 
+const FIRST_SEED = Number(process.env.HEDDLE_FIRST_SEED ?? 0);
+
 function forEachSeed(check: (seed: number) => void) {
-  for (let seed = 0; seed < SEEDS; seed++) {
+  for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
     try {
       check(seed);
     } catch (error) {

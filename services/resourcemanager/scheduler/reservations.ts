@@ -1,5 +1,5 @@
 /** Reserving a node for one large container, and turning that into a grant. */
-import { heldBy } from './accounts';
+import { heldBy, type Share } from './accounts';
 import { grant } from './allocations';
 import type { Ask } from './ask';
 import { refile } from './backlog';
@@ -18,11 +18,15 @@ import type { Partition } from './partition';
 import { localityOn, type Pass, place, usableNode } from './placement';
 import { exceeds, fits, minus } from './vector';
 
-/** Whether `count` more containers fit under every maximum, leaving reservations aside. */
-export function fitsMaximums(ask: Ask, count: number): boolean {
-  return ask.seat.share.lineage.every(
-    (share) => !share.ceiling || !exceeds(heldBy(share), ask.size, count, share.ceiling),
+/** The queues under whose maximum `count` more containers do not fit, leaving reservations aside. */
+export function overfullQueues(ask: Ask, count: number): Share[] {
+  return ask.seat.share.lineage.filter(
+    (share) => share.ceiling && exceeds(heldBy(share), ask.size, count, share.ceiling),
   );
+}
+
+export function fitsMaximums(ask: Ask, count: number): boolean {
+  return overfullQueues(ask, count).length === 0;
 }
 
 function isReservable(ask: Ask, node: SchedulerNode): boolean {

@@ -18,6 +18,7 @@ import { refreshEntitlements } from './ledger';
 import { allRefusals } from './limits';
 import type { SchedulerNode } from './node-pool';
 import { localityOn } from './placement';
+import { overfullQueues } from './reservations';
 import { describeNodes } from './sizes';
 import { MEMORY, minus, type Vector } from './vector';
 
@@ -166,6 +167,17 @@ function explainRoom(engine: Engine, ask: Ask): Finding[] {
     : findings;
 }
 
+/** Reserved room on a node is of no use while a queue above is full, as when preemption is freeing that. */
+function reservedOverMaximum(engine: Engine, ask: Ask): Finding[] {
+  return overfullQueues(ask, ask.step).map((share) => ({
+    kind: 'queue-maximum',
+    message:
+      `Room on a node is reserved for ${describeAsk(engine, ask)}, but the containers of queue ${share.queue.path} ` +
+      `hold ${formatVector(engine, heldBy(share))} of its maximum of ${formatVector(engine, share.maximum)}.`,
+    remedy: 'Wait for some of them to be preempted, or to end.',
+  }));
+}
+
 export function explainWait(engine: Engine, application: SchedulerApplication): Finding[] {
   const asks = [...application.asks.values()]
     .filter(({ count }) => count > 0)
@@ -187,6 +199,7 @@ export function explainWait(engine: Engine, application: SchedulerApplication): 
       findings.push(
         ...allRefusals(engine, ask).map((refusal) => explainLimit(engine, ask, refusal)),
       );
+    if (hasNodes(ask) && ask.reserved > 0) findings.push(...reservedOverMaximum(engine, ask));
     findings.push(...explainRoom(engine, ask));
   }
   return [...new Map(findings.map((finding) => [finding.message, finding])).values()];
