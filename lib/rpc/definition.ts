@@ -1,4 +1,5 @@
 /** The shape of the generated service definitions, and the types read off them. */
+import type * as grpc from '@grpc/grpc-js';
 
 export interface MessageType<Message> {
   encode(message: Message): { finish(): Uint8Array };
@@ -32,4 +33,30 @@ export function pathOf(service: ServiceDefinition, method: MethodDefinition): st
 export function encode(type: MessageType<unknown>, message: unknown): Buffer {
   const bytes = type.encode(message).finish();
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+/** A message that its user encodes and decodes. */
+export const BYTES: MessageType<Uint8Array> = {
+  encode: (bytes) => ({ finish: () => bytes }),
+  decode: (bytes) => bytes,
+};
+
+function unchanged(bytes: Buffer): Buffer {
+  return bytes;
+}
+
+/** A method whose handler takes and gives bytes. */
+export function rawDefinition(
+  path: string,
+  { requestStream, responseStream }: Pick<MethodDefinition, 'requestStream' | 'responseStream'>,
+): grpc.MethodDefinition<Buffer, Buffer> {
+  return {
+    path,
+    requestStream,
+    responseStream,
+    requestSerialize: unchanged,
+    requestDeserialize: unchanged,
+    responseSerialize: unchanged,
+    responseDeserialize: unchanged,
+  };
 }

@@ -1,18 +1,15 @@
 /** The client of grpc.health.v1, whose two messages are too small to be worth loading a proto. */
 import { Connection } from './connection';
-import type { MessageType } from './definition';
+import { BYTES } from './definition';
 
 const TIMEOUT_MS = 5000;
-/** HealthCheckResponse { status: SERVING } */
-const SERVING = Buffer.from([0x08, 0x01]);
-
-const BYTES: MessageType<Uint8Array> = {
-  encode: (bytes) => ({ finish: () => bytes }),
-  decode: (bytes) => bytes,
-};
+export const HEALTH_SERVICE = 'grpc.health.v1.Health';
+/** HealthCheckResponse { status } */
+export const SERVING = Buffer.from([0x08, 0x01]);
+export const NOT_SERVING = Buffer.from([0x08, 0x02]);
 
 const HEALTH = {
-  fullName: 'grpc.health.v1.Health',
+  fullName: HEALTH_SERVICE,
   methods: {
     check: {
       name: 'Check',

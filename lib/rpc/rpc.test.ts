@@ -3,6 +3,7 @@ import { loadSync } from '@grpc/proto-loader';
 import { service as healthService } from 'grpc-health-check';
 import { once } from 'node:events';
 import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { HeddleError } from '../errors';
 import { LIMITS } from '../limits';
 import { SILENT_LOGGER } from '../logger';
@@ -27,11 +28,8 @@ afterEach(async () => {
 async function start(served, port = 0) {
   const server = await RpcServer.listen({ host: '127.0.0.1', port }, 'tests', SILENT_LOGGER);
   const address = `127.0.0.1:${server.port}`;
-  const setServing = serveWithStandardServices(
-    server,
-    served,
-    (token) => verifyToken(token, () => [key]),
-    SILENT_LOGGER,
+  const setServing = serveWithStandardServices(server, served, (token) =>
+    verifyToken(token, () => [key]),
   );
   cleanups.push(() => server.close());
   return { server, address, setServing };
@@ -204,39 +202,54 @@ test('a port in use is named', async () => {
   );
 });
 
-test('health needs no token, and reflection needs one', async () => {
+test('health needs no token, and answers a standard client', async () => {
   const { address, setServing } = await start(stat);
-  setServing(true);
-  const check = healthService.Check!;
-  const health = await new Promise((resolve) =>
-    rawClient(address).makeUnaryRequest(
-      check.path,
-      check.requestSerialize,
-      check.responseDeserialize,
-      { service: '' },
-      (_, reply) => resolve(reply),
-    ),
-  );
-  expect(health).toEqual({ status: 'SERVING' });
+  const Health = grpc.makeClientConstructor(healthService, 'Health');
+  const client = new Health(address, grpc.credentials.createInsecure());
+  cleanups.push(() => client.close());
+  const call = (name, request) => promisify(client[name]!.bind(client))(request);
+  const watch = (service) => client['Watch']!({ service }).on('error', () => undefined);
 
+  const watching = watch('');
+  expect(await once(watching, 'data')).toEqual([{ status: 'NOT_SERVING' }]);
+  setServing(true);
+  expect(await once(watching, 'data')).toEqual([{ status: 'SERVING' }]);
+  for (const request of [{}, { service: '' }]) {
+    expect(await call('Check', request)).toEqual({ status: 'SERVING' });
+  }
+  expect(await call('List', {})).toEqual({ statuses: { '': { status: 'SERVING' } } });
+  const service = 'x'.repeat(1_000_000);
+  await expect(call('Check', { service })).rejects.toMatchObject({ code: grpc.status.NOT_FOUND });
+  expect(await once(watch(service), 'data')).toEqual([{ status: 'SERVICE_UNKNOWN' }]);
+});
+
+test.each(['v1', 'v1alpha'])('reflection %s needs a token', async (version) => {
+  const { address } = await start(stat);
   const proto = join(
     dirname(require.resolve('@grpc/reflection')),
-    '../proto/grpc/reflection/v1/reflection.proto',
+    `../proto/grpc/reflection/${version}/reflection.proto`,
   );
-  const info = loadSync(proto)['grpc.reflection.v1.ServerReflection']!['ServerReflectionInfo'];
-  const list = (metadata) => {
-    const call = rawClient(address).makeBidiStreamRequest(
+  const service = loadSync(proto)[`grpc.reflection.${version}.ServerReflection`]!;
+  const info = service['ServerReflectionInfo'];
+  const ask = (metadata, requests, serialize = info.requestSerialize) => {
+    const client = rawClient(address);
+    const call = client.makeBidiStreamRequest<unknown, unknown>(
       info.path,
-      info.requestSerialize,
+      serialize,
       info.responseDeserialize,
       metadata,
     );
-    call.end({ listServices: '*' });
-    return once(call, 'data');
+    for (const request of requests) call.write(request);
+    return call.end().toArray();
   };
-  const [reply] = await list(bearer(userToken));
-  expect(reply.listServicesResponse.service).toEqual([{ name: 'heddle.v1.FileService' }]);
-  await expect(list(new grpc.Metadata())).rejects.toMatchObject({
+  const requests = [{ listServices: '*' }, { fileContainingSymbol: 'heddle.v1.FileService' }];
+  const [list, file] = await ask(bearer(userToken), requests);
+  expect(list.listServicesResponse.service).toEqual([{ name: 'heddle.v1.FileService' }]);
+  expect(String(file.fileDescriptorResponse.fileDescriptorProto[0])).toContain('StatFile');
+  await expect(ask(new grpc.Metadata(), requests)).rejects.toMatchObject({
     code: grpc.status.UNAUTHENTICATED,
+  });
+  await expect(ask(bearer(userToken), [{}], () => Buffer.from([0x22]))).rejects.toMatchObject({
+    code: grpc.status.INVALID_ARGUMENT,
   });
 });

@@ -5,7 +5,7 @@ import { type Address, formatAddress } from '../address';
 import { errorCode, HeddleError, messageOf } from '../errors';
 import { LIMITS } from '../limits';
 import type { Logger } from '../logger';
-import { pathOf } from './definition';
+import { pathOf, rawDefinition } from './definition';
 import { type Authenticate, grpcHandler, type Route } from './service';
 
 /** Thousands of nodes reconnect together after a restart. The kernel caps this at somaxconn. */
@@ -18,10 +18,6 @@ const SERVER_OPTIONS: grpc.ServerOptions = {
   'grpc.keepalive_timeout_ms': 30_000,
   'grpc.enable_channelz': 0,
 };
-
-function unchanged(bytes: Buffer): Buffer {
-  return bytes;
-}
 
 function listenFailure(error: unknown, address: Address, purpose: string): HeddleError {
   const causes: Readonly<Record<string, string>> = {
@@ -42,7 +38,7 @@ function listenFailure(error: unknown, address: Address, purpose: string): Heddl
  * and of the port that it was given, before it touches its state. Early connections wait.
  */
 export class RpcServer {
-  /** For services that bring their own handlers, such as health and reflection. */
+  /** For services that bring their own handlers, such as health. */
   readonly grpc = new grpc.Server(SERVER_OPTIONS);
   private readonly sockets = new Set<Socket>();
   private injector: grpc.ConnectionInjector | undefined;
@@ -80,17 +76,8 @@ export class RpcServer {
   serve(routes: readonly Route[], authenticate: Authenticate): void {
     for (const route of routes) {
       const { service, method } = route;
-      const definition: grpc.MethodDefinition<Buffer, Buffer> = {
-        path: pathOf(service, method),
-        requestStream: method.requestStream,
-        responseStream: method.responseStream,
-        requestSerialize: unchanged,
-        requestDeserialize: unchanged,
-        responseSerialize: unchanged,
-        responseDeserialize: unchanged,
-      };
       this.grpc.addService(
-        { call: definition },
+        { call: rawDefinition(pathOf(service, method), method) },
         { call: grpcHandler(route, authenticate, this.logger) },
       );
     }

@@ -64,7 +64,7 @@ export function routes<Service extends ServiceDefinition, const Kind extends Tok
   });
 }
 
-export function bearerToken(metadata: grpc.Metadata): string {
+function bearerToken(metadata: grpc.Metadata): string {
   const header = metadata.get('authorization')[0];
   return typeof header === 'string' ? header.replace(/^bearer\s+/i, '').trim() : '';
 }
@@ -126,7 +126,7 @@ class ServerCall implements StreamingCall<TokenKind, unknown> {
   };
 }
 
-export function refusalStatus(error: unknown, where: string, logger: Logger): grpc.StatusObject {
+function refusalStatus(error: unknown, where: string, logger: Logger): grpc.StatusObject {
   if (error instanceof HeddleError) return statusOf(error);
   logger.error({ err: error, call: where }, 'A call failed unexpectedly');
   return statusOf(

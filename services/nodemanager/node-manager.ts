@@ -70,7 +70,7 @@ export class NodeManager {
 
   /** Takes over what an earlier run left, and only then serves and registers. */
   async start(): Promise<void> {
-    const { folders, store, server, link, logger } = this.parts;
+    const { folders, store, server, link } = this.parts;
     const { driver } = this;
     const records = await store.readRecords();
     const applicationIds = (await readdir(folders.applications)).filter((name) =>
@@ -83,7 +83,6 @@ export class NodeManager {
       server,
       [...containerManagerRoutes(driver), ...logRoutes(this.logs)],
       (token) => driver.ask((core) => core.authenticate(token)),
-      logger,
     );
     driver.ask((core) => core.containers.recover(records, applicationIds));
     this.sweepLogs();

@@ -168,11 +168,8 @@ async function start(
     advertised: clientAddresses(settings.advertise, ports),
   });
   for (const name of ['client', 'scheduler', 'tracker', 'admin'] as const) {
-    const setServing = serveWithStandardServices(
-      servers[name],
-      routes[name],
-      (text) => host.run((core) => core.authenticate(text)),
-      logger,
+    const setServing = serveWithStandardServices(servers[name], routes[name], (text) =>
+      host.run((core) => core.authenticate(text)),
     );
     setServing(true);
   }
