@@ -42,6 +42,20 @@ test('the bytes do not depend on times, order of creation or place', async () =>
   expect(a!.equals(b!)).toBe(true);
 });
 
+test.each([
+  ['absolute', join(root, 'python3')],
+  ['climbing', '../../python3'],
+  ['roundabout', 'up/..'],
+])('a link out of the folder (%s) is refused by name', async (kind, target) => {
+  const folder = makeFolder(kind, Object.entries(FILES));
+  fs.symlinkSync('..', join(folder, 'sub/up'));
+  fs.symlinkSync(target, join(folder, 'sub/python'));
+  await expect(buffer(folderArchive(folder))).rejects.toMatchObject({
+    reason: 'BAD_FILE',
+    message: expect.stringContaining(`${join(folder, 'sub/python')}" leads outside`),
+  });
+});
+
 test('a pipe is refused by name, not read', async () => {
   const folder = makeFolder('piped', Object.entries(FILES));
   execFileSync('mkfifo', [join(folder, 'fifo')]);

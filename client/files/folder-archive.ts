@@ -3,6 +3,8 @@ import type { Stats } from 'node:fs';
 import { lstat, readdir, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Header, type HeaderData, Pax } from 'tar';
+import { HeddleError, quote } from '../../lib/errors';
+import { findOutwardLink } from '../../lib/symbolic-links';
 import { changed, fileChunks, notAFile, unreadable } from './local-file';
 
 const BLOCK_BYTES = 512;
@@ -33,16 +35,22 @@ async function* contentOf(path: string, size: number): AsyncGenerator<Uint8Array
   yield Buffer.alloc((BLOCK_BYTES - (size % BLOCK_BYTES)) % BLOCK_BYTES);
 }
 
-async function* entriesOf(folder: string, prefix: string): AsyncGenerator<Uint8Array> {
+/** Adds the symbolic links that it meets to `links`. */
+async function* entriesOf(
+  folder: string,
+  prefix: string,
+  links: Map<string, string>,
+): AsyncGenerator<Uint8Array> {
   for (const name of (await reading(folder, readdir(folder))).sort()) {
     const source = join(folder, name);
     const path = prefix + name;
     const stats = await reading(source, lstat(source));
     if (stats.isDirectory()) {
       yield headerOf(stats, { path: `${path}/`, type: 'Directory' });
-      yield* entriesOf(source, `${path}/`);
+      yield* entriesOf(source, `${path}/`, links);
     } else if (stats.isSymbolicLink()) {
       const linkpath = await reading(source, readlink(source));
+      links.set(path, linkpath);
       yield headerOf(stats, { path, type: 'SymbolicLink', linkpath });
     } else if (stats.isFile()) {
       yield headerOf(stats, { path, type: 'File', size: stats.size });
@@ -55,6 +63,15 @@ async function* entriesOf(folder: string, prefix: string): AsyncGenerator<Uint8A
 }
 
 export async function* folderArchive(folder: string): AsyncGenerator<Uint8Array> {
-  yield* entriesOf(folder, '');
+  const links = new Map<string, string>();
+  yield* entriesOf(folder, '', links);
+  const outward = findOutwardLink(links);
+  if (outward) {
+    const link = JSON.stringify(join(folder, outward.path));
+    throw new HeddleError(
+      'BAD_FILE',
+      `Cannot upload ${folder}: the link ${link} leads outside it, to ${quote(outward.target)}. Replace the link with a copy, or move it out of the folder.`,
+    );
+  }
   yield Buffer.alloc(2 * BLOCK_BYTES);
 }

@@ -1,46 +1,47 @@
 /** Unpacks tar and tar.gz files so that nothing in them reaches outside their folder. */
-import { mkdir, readFile, stat } from 'node:fs/promises';
-import { posix } from 'node:path';
+import { mkdir, readFile, stat, symlink } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { HeddleError, messageOf, quote } from '../../../lib/errors';
 import { LIMITS } from '../../../lib/limits';
-import { listTree, type TreeEntry } from './tree';
+import { findOutwardLink, type Links } from '../../../lib/symbolic-links';
+import { describeSystemError } from '../../../lib/text-file';
 
 const MOST_UNPACKED_BYTES = 4 * LIMITS.uploadBytes;
 const MOST_ENTRIES = 1_000_000;
-/** As in Linux, which gives up on a path after this many links. */
-const MOST_LINK_HOPS = 40;
+/** The names and targets of an archive's symbolic links, which wait in memory until the end. */
+const MOST_LINK_BYTES = 64 * 2 ** 20;
 const EMPTY_TAR_BYTES = { least: 1024, most: 65_536 };
 
 function unusable(cause: string): HeddleError {
   return new HeddleError('BAD_FILE', `the archive cannot be unpacked: ${cause}`);
 }
 
-/** Follows a path as the system would: links that are each harmless can lead out together. */
-function leadsOutside(path: string, targets: ReadonlyMap<string, string | undefined>): boolean {
-  const reached: string[] = [];
-  const ahead = path.split('/');
-  let hops = 0;
-  for (let part = ahead.shift(); part !== undefined; part = ahead.shift()) {
-    if (part === '' || part === '.') continue;
-    if (part === '..') {
-      if (reached.pop() === undefined) return true;
-      continue;
-    }
-    const target = targets.get([...reached, part].join('/'));
-    if (target === undefined) reached.push(part);
-    else if (posix.isAbsolute(target)) return true;
-    else if (++hops > MOST_LINK_HOPS) return false;
-    else ahead.unshift(...target.split('/'));
-  }
-  return false;
+/** In the form that `Links` wants, or undefined if it could leave the folder. */
+function plainPath(path: string): string | undefined {
+  const parts = path.split('/').filter((part) => part !== '' && part !== '.');
+  return path.startsWith('/') || parts.includes('..') ? undefined : parts.join('/');
 }
 
-function checkLinks(entries: readonly TreeEntry[]): void {
-  const links = entries.filter(({ target }) => target !== undefined);
-  const targets = new Map(links.map(({ path, target }) => [path, target]));
-  const escape = links.find(({ path }) => leadsOutside(path, targets));
-  if (escape) throw unusable(`the link ${quote(escape.path)} leads outside its folder`);
+/**
+ * Links come last, after even their own folders, so that nothing is ever written through one.
+ * `tar` would refuse a link to a link, which every folder of shared libraries has.
+ */
+async function makeLinks(folder: string, links: Links, signal: AbortSignal): Promise<void> {
+  const outward = findOutwardLink(links);
+  if (outward) {
+    const { path, target } = outward;
+    throw unusable(`the link ${quote(path)} leads outside its folder, to ${quote(target)}`);
+  }
+  const makeFolder = (path: string): Promise<unknown> => mkdir(dirname(path), { recursive: true });
+  for (const make of [makeFolder, (path: string, target: string) => symlink(target, path)]) {
+    for (const [path, target] of links) {
+      signal.throwIfAborted();
+      await make(join(folder, path), target).catch((error: unknown) => {
+        throw unusable(`the link ${quote(path)}: ${describeSystemError(error)}`);
+      });
+    }
+  }
 }
 
 /** An archive of nothing is only its end mark and padding, which `tar` takes for a bad file. */
@@ -63,17 +64,26 @@ export async function unpack(file: string, folder: string, signal: AbortSignal):
   let problem: string | undefined;
   let bytes = 0;
   let count = 0;
+  let linkBytes = 0;
+  const links = new Map<string, string>();
   await extract({
     file,
     cwd: folder,
     preserveOwner: false,
     // A file of zeros is honest data; the limits below bound what is written.
     maxDecompressionRatio: Infinity,
-    filter: (_path, entry) => {
+    filter: (name, entry) => {
       bytes += entry.size;
       if (bytes > MOST_UNPACKED_BYTES) problem ??= `it holds over ${MOST_UNPACKED_BYTES} bytes`;
       if (++count > MOST_ENTRIES) problem ??= `it holds over ${MOST_ENTRIES} entries`;
-      return problem === undefined && !signal.aborted;
+      if (problem !== undefined || signal.aborted) return false;
+      if (!('type' in entry) || entry.type !== 'SymbolicLink') return true;
+      const [path, target = ''] = [plainPath(name), entry.linkpath];
+      linkBytes += name.length + target.length;
+      if (linkBytes > MOST_LINK_BYTES) problem = `its links take over ${MOST_LINK_BYTES} bytes`;
+      else if (path) links.set(path, target);
+      else problem = `${quote(name)} is not a path inside its folder`;
+      return false;
     },
     onwarn: (_code, message, data) => {
       const { entry } = data as { entry?: { path: string } };
@@ -84,5 +94,5 @@ export async function unpack(file: string, folder: string, signal: AbortSignal):
   if (problem !== undefined && !(await isEmptyTar(file))) {
     throw unusable(problem.replace(/TAR_[A-Z_]+: /, ''));
   }
-  checkLinks(await listTree(folder));
+  await makeLinks(folder, links, signal);
 }

@@ -222,6 +222,28 @@ describe('archives', () => {
     expect(scene.requests).toHaveLength(1);
   });
 
+  test('a link may lead to, or through, another link', async () => {
+    const scene = new Scene();
+    const bytes = tarOf(
+      { path: './lib/z.so.1.2', content: 'library' },
+      { path: './lib/z.so.1', link: 'z.so.1.2' },
+      { path: './lib64', link: 'lib' },
+      { path: './lib/z.so', link: 'z.so.1' },
+      { path: './other/z', link: '../lib64/z.so' },
+    );
+    const work = await scene.fetch('a', [scene.upload(bytes, { type: 'ARCHIVE' })]);
+    expect(read(work, 'file/other/z')).toBe('library');
+  });
+
+  test('a link that leads outside is named, with its target', async () => {
+    const scene = new Scene();
+    const target = join(scratch(), 'python3');
+    const bytes = tarOf({ path: 'venv/bin/python', link: target });
+    await expect(scene.fetch('a', [scene.upload(bytes, { type: 'ARCHIVE' })])).rejects.toThrow(
+      `the link "venv/bin/python" leads outside its folder, to "${target}"`,
+    );
+  });
+
   test.each([
     ['tar', tarOf()],
     ['tar.gz', gzipSync(tarOf())],
@@ -236,6 +258,16 @@ describe('archives', () => {
     ['an absolute path', (outside) => tarOf({ path: `${outside}/escaped`, content: 'x' })],
     ['a link that climbs out', () => tarOf({ path: 'up', link: '..' })],
     ['an absolute link', (outside) => tarOf({ path: 'out', link: outside }, { path: 'out/x' })],
+    ['a link whose name climbs out', () => tarOf({ path: '../escaped', link: 'x' })],
+    ['a link with an absolute name', (outside) => tarOf({ path: `${outside}/x`, link: 'y' })],
+    [
+      'a link inside a link',
+      (outside) => tarOf({ path: 'out', link: outside }, { path: 'out/x', link: 'y' }),
+    ],
+    [
+      'a link inside a harmless link',
+      () => tarOf({ path: 'a/b', link: '..' }, { path: 'a/b/c', link: '../x' }),
+    ],
     ['a hard link that climbs out', () => tarOf({ path: 'x', hardLink: '../x' })],
     ['two links that lead out', () => tarOf({ path: 'b', link: 'a/..' }, { path: 'a', link: '.' })],
     ['text', () => Buffer.from('not an archive\n'.repeat(100))],
