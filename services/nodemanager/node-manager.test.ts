@@ -105,6 +105,16 @@ describe('joining', () => {
     expect(warn).toHaveBeenCalledTimes(1);
   });
 
+  test.each(['leave', 'kill'] as const)("stop('%s') warns of nothing", async (containers) => {
+    const warn = jest.fn();
+    await (
+      await node.boot({}, { ...SILENT_LOGGER, warn })
+    ).registered;
+    await node.run(['true']);
+    await node.node.stop(containers);
+    expect(warn.mock.calls).toEqual([]);
+  });
+
   test('a broken stream is reopened without registering again', async () => {
     await node.start();
     const { id, finish } = await launchWaiting(5);

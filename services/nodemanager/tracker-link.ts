@@ -67,6 +67,7 @@ export class TrackerLink implements TrackerEffects {
         }
         await this.beat(driver);
       } catch (error) {
+        if (this.stopping.signal.aborted) return;
         await this.recover(driver, error).catch((fatal: unknown) => {
           if (!signal.aborted) throw fatal;
         });
