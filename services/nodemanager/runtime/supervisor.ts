@@ -111,6 +111,8 @@ export class Supervisor {
     }
     this.killAtMs = Math.min(this.killAtMs, performance.now() + killGraceMs);
     const gone = await this.endProcesses(tree);
+    // Ends the tries of `signal`: a detached wrapper's end may never be heard of.
+    this.tree = undefined;
     wrapper.detach();
     if (gone) this.events.gone(containerId);
   }
