@@ -435,3 +435,25 @@ describe('heartbeats', () => {
     expect(reasonOf(() => scene.register(1, 1))).toBe('accepted');
   });
 });
+
+test('unregistering carries an end that a cut-off registration was to deliver', () => {
+  const scene = new Scene().register();
+  scene.run(A);
+  scene.core.receive({ kind: 'resync', diagnostics: '' });
+  scene.end(A, 7);
+  scene.core.beginRegistration();
+  scene.core.endRegistration();
+  expect(scene.core.undeliveredCompletions()).toMatchObject([{ containerId: A, exitStatus: 7 }]);
+});
+
+test('heartbeats keep their pace when the clock is set back', () => {
+  const scene = new Scene();
+  scene.core.advance(500_000);
+  scene.register();
+  scene.core.advance(100_000);
+  expect(scene.core.nextDeadlineMs).toBe(103_000);
+  scene.core.advance(102_999);
+  expect(scene.beats).toHaveLength(1);
+  scene.core.advance(103_000);
+  expect(scene.beats).toHaveLength(2);
+});

@@ -51,6 +51,9 @@ function fitted(status: ContainerStatus, index: number): ContainerStatus {
 export class NodeCore {
   readonly containers: Containers;
   private readonly clock = { nowMs: 0, timers: new Timers() };
+  /** Counts only the time that passes, so that setting the clock back cannot silence the node. */
+  private readonly uptime = { nowMs: 0, timers: new Timers() };
+  private lastToldMs = 0;
   private readonly admission: Admission;
   private readonly changes = new Map<string, ContainerStatus>();
   /** Set while the node is registered. */
@@ -66,7 +69,9 @@ export class NodeCore {
   }
 
   get nextDeadlineMs(): number | undefined {
-    return this.clock.timers.nextDeadlineMs;
+    const beatMs = (this.uptime.timers.nextDeadlineMs ?? Infinity) - this.uptime.nowMs;
+    const nextMs = Math.min(this.clock.timers.nextDeadlineMs ?? Infinity, this.lastToldMs + beatMs);
+    return nextMs === Infinity ? undefined : nextMs;
   }
 
   get isRegistered(): boolean {
@@ -76,7 +81,9 @@ export class NodeCore {
   advance(nowMs: number): void {
     // Never backwards: a lease whose id was forgotten on expiry must stay expired.
     this.clock.nowMs = Math.max(this.clock.nowMs, nowMs);
-    this.clock.timers.fire(this.clock.nowMs);
+    this.uptime.nowMs += Math.max(0, nowMs - this.lastToldMs);
+    this.lastToldMs = nowMs;
+    for (const clock of [this.clock, this.uptime]) clock.timers.fire(clock.nowMs);
   }
 
   /** Stops honouring earlier grants, and returns all that the node holds. */
@@ -100,7 +107,7 @@ export class NodeCore {
     }
     this.highestEpoch = response.epoch;
     this.admission.openFor(response);
-    this.heartbeats = new Heartbeats(response, this.changes, this.clock, this.effects.tracker);
+    this.heartbeats = new Heartbeats(response, this.changes, this.uptime, this.effects.tracker);
   }
 
   /** The node has joined, perhaps another cluster, whose epochs start afresh. */
@@ -117,9 +124,15 @@ export class NodeCore {
     this.heartbeats = undefined;
   }
 
-  /** For unregistering, after `endRegistration`. */
+  /**
+   * For unregistering, after `endRegistration`. Any that the node still holds may be undelivered:
+   * its registration was cut off, or the RM that heard of it has crashed.
+   */
   undeliveredCompletions(): ContainerStatus[] {
-    return [...this.changes.values()].filter(({ state }) => state === 'COMPLETE').map(fitted);
+    const held = this.containers.list().map(({ status }) => status);
+    return [...this.changes.values(), ...held.filter((each) => !this.changes.has(each.containerId))]
+      .filter(({ state }) => state === 'COMPLETE')
+      .map(fitted);
   }
 
   streamOpened(): void {
