@@ -13,7 +13,7 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { LIMITS } from '../../../lib/limits';
 import { FileStore } from './file-store';
-import { encodeFrame } from './journal-format';
+import { encodeFrame, JOURNAL_HEADER } from './journal-format';
 import { Journals } from './journals';
 
 const APP = 'application_1_0001';
@@ -118,6 +118,16 @@ describe('journals', () => {
       await append(journals, end, 'b', 'c');
       expect(await read(new Journals(files))).toEqual(['a', 'b', 'c']);
     }
+  });
+
+  test('a damaged length is not taken for a torn append', async () => {
+    const journals = new Journals(files);
+    await append(journals, await append(journals, 0, 'first'), 'second');
+    const damaged = readFileSync(path());
+    damaged.writeUInt32BE(1000, JOURNAL_HEADER.length);
+    writeFileSync(path(), damaged);
+    await expect(read(new Journals(files))).rejects.toThrow('damaged at offset 0');
+    expect(readFileSync(path())).toEqual(damaged);
   });
 
   test('damage before the end is reported, and nothing is cut off', async () => {

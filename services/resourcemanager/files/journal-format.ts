@@ -54,8 +54,14 @@ function entriesAt(bytes: Buffer, start: number): Buffer[] | undefined {
   return entries;
 }
 
-export function holdsFrame(bytes: Buffer, start: number): boolean {
-  return entriesAt(bytes, start) !== undefined;
+/** Whether an intact frame follows a bad one at the start, whose length may be what is wrong. */
+export function holdsLaterFrame(bytes: Buffer): boolean {
+  if (entriesAt(bytes, claimedFrameBytes(bytes, 0))) return true;
+  for (let start = FRAME_HEADER_BYTES; start < bytes.length; start++) {
+    const isLast = start + claimedFrameBytes(bytes, start) === bytes.length;
+    if (isLast && entriesAt(bytes, start)) return true;
+  }
+  return false;
 }
 
 export async function readBytes(file: FileHandle, offset: number, length: number): Promise<Buffer> {

@@ -7,9 +7,8 @@ import { checkLimit, LIMITS } from '../../../lib/limits';
 import { diskFull, type FileStore, makeFolderDurably } from './file-store';
 import {
   type Batch,
-  claimedFrameBytes,
   encodeFrame,
-  holdsFrame,
+  holdsLaterFrame,
   JOURNAL_HEADER,
   LARGEST_FRAME_BYTES,
   payloadBytes,
@@ -49,7 +48,7 @@ async function repair(file: FileHandle, applicationId: string): Promise<number> 
     // Only the last append can be torn. Anything good after the fault means damage instead.
     const tail =
       size - end > LARGEST_FRAME_BYTES ? undefined : await readBytes(file, end, size - end);
-    if (!tail || holdsFrame(tail, claimedFrameBytes(tail, 0))) {
+    if (!tail || holdsLaterFrame(tail)) {
       throw new HeddleError(
         'BAD_FILE',
         `The journal of ${applicationId} is damaged at offset ${end}.`,
