@@ -26,6 +26,8 @@ export const LIMITS = {
   /** Any one dimension of a node or container. Sums over a cluster stay exact below this. */
   resourceAmount: 2 ** 31 - 1,
   durationMs: 10 * 365 * 24 * 3600 * 1000,
+  /** From SIGTERM to SIGKILL. Until then not even an admin's kill frees the room. */
+  killGraceMs: 3600 * 1000,
   attempts: 100,
   /** Rows in one attempt's ask table, and entries in its blacklist. */
   askRows: 100_000,

@@ -95,6 +95,6 @@ export function checkLaunchContext(context: ContainerLaunchContext): void {
     bytes,
     LIMITS.launchContextBytes,
   );
-  checkWhole('The grace period in milliseconds', context.killGraceMs ?? 0, LIMITS.durationMs);
+  checkWhole('The grace period in milliseconds', context.killGraceMs ?? 0, LIMITS.killGraceMs);
   checkWhole('The timeout in milliseconds', context.timeoutMs ?? 0, LIMITS.durationMs);
 }

@@ -106,7 +106,7 @@ export class NodeManager {
     driver.tell((core) => core.endRegistration());
     if (containers === 'kill') await this.killContainers();
     const isEmpty = driver.ask((core) => core.containers.liveCount === 0);
-    if (isEmpty || containers === 'kill') await link.unregister(driver);
+    if (isEmpty || containers === 'kill') await link.unregister(driver, isEmpty);
     driver.stop();
     clearInterval(this.logSweeper);
     this.runtime.leave();

@@ -92,10 +92,13 @@ export class TrackerLink implements TrackerEffects {
   }
 
   /** One try: if it fails, the RM finds the node lost in time. */
-  async unregister(driver: CoreDriver): Promise<void> {
+  async unregister(driver: CoreDriver, allEnded: boolean): Promise<void> {
     if (!this.hasRegistered) return;
     try {
-      await this.client.unregister(driver.ask((core) => core.undeliveredCompletions()));
+      await this.client.unregister(
+        driver.ask((core) => core.undeliveredCompletions()),
+        allEnded,
+      );
     } catch (error) {
       this.options.logger.info({ cause: messageOf(error) }, 'Could not unregister');
     }

@@ -56,9 +56,9 @@ export class TrackerClient {
     };
   }
 
-  async unregister(completions: readonly ContainerStatus[]): Promise<void> {
+  async unregister(completions: readonly ContainerStatus[], allEnded: boolean): Promise<void> {
     await this.tracker.unregisterNodeManager(
-      { containerStatuses: completions.map(containerStatusToWire) },
+      { containerStatuses: completions.map(containerStatusToWire), allEnded },
       { timeoutMs: UNREGISTER_TIMEOUT_MS },
     );
   }

@@ -171,7 +171,10 @@ describe('attempts', () => {
   test.each([-100, -101, -102, -106])('status %d uses no attempt', (exitStatus) => {
     rm.addNode('a:1');
     const id = rm.submit();
-    for (let count = 0; count < 30; count++) rm.exit(id, exitStatus);
+    for (let count = 0; count < 30; count++) {
+      rm.pass(4000);
+      rm.exit(id, exitStatus);
+    }
     expect(rm.report(id).state).toBe('ACCEPTED');
     expect(rm.report(id).attempts.at(-1)!.id).toMatch(/_000031$/);
   });

@@ -11,6 +11,8 @@ import { saveApplication } from './retention';
 import type { Application, Attempt, State } from './state';
 
 const EARLIER_ATTEMPTS_KEPT = 20;
+/** Failures that use no attempt end an application once all the attempts kept fall within this. */
+const CHURN_WINDOW_MS = 60_000;
 /** How long a retry holds out for a node on which the application has not failed. */
 const AVOID_FAILED_NODES_MS = 10_000;
 
@@ -132,7 +134,9 @@ export function failAttempt(
   state.log.info({ attempt: attempt.id, blame }, 'Attempt failed');
 
   const failures = application.failureTimesMs.length;
-  if (blame !== 'nobody' && (maxAttempts === 1 || failures >= maxAttempts)) {
+  const oldest = application.earlierAttempts.at(-EARLIER_ATTEMPTS_KEPT);
+  const isChurning = blame === 'cluster' && oldest && nowMs - oldest.startTimeMs < CHURN_WINDOW_MS;
+  if (isChurning || (blame !== 'nobody' && (maxAttempts === 1 || failures >= maxAttempts))) {
     const prefix = failures > 1 ? `${failures} attempts failed. The last: ` : '';
     endApplication(state, application, {
       state: 'FAILED',

@@ -51,6 +51,7 @@ export function completeContainer(
   container: RmContainer,
   exitStatus: number,
   diagnostics: string,
+  neverRan = false,
 ): void {
   const tokenLeft = container.state !== 'ALLOCATED';
   if (!CONTAINER.apply(container, 'ended')) return;
@@ -60,7 +61,7 @@ export function completeContainer(
   closeContainer(state, container, exitStatus, diagnostics);
 
   if (isFirstContainer(container)) {
-    firstContainerEnded(state, attempt, exitStatus, diagnostics, tokenLeft);
+    firstContainerEnded(state, attempt, exitStatus, diagnostics, tokenLeft && !neverRan);
     forgetOnNode(state, nodeId, containerId);
   } else if (tokenLeft) {
     tellMaster(state, attempt, {

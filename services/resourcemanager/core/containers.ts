@@ -1,5 +1,6 @@
 /** A container's life inside the RM, from its grant to the return of its room. */
 import { ExitStatus } from '../../../lib/exit-status';
+import { applicationOfContainer } from '../../../lib/ids';
 import { abridge, LIMITS } from '../../../lib/limits';
 import { formatDuration } from '../../../lib/units';
 import type { Allocation } from '../scheduler/application';
@@ -141,6 +142,21 @@ export function tellMaster(state: State, attempt: Attempt, { status, nodeId }: C
   const diagnostics = abridge(status.diagnostics, LIMITS.containerDiagnosticsLength);
   attempt.completions.set(status.containerId, { status: { ...status, diagnostics }, nodeId });
   state.outbox.ringAttempt(attempt.id);
+}
+
+/** Whether an AM has yet to confirm this completion, so that its node must keep it. */
+function isUnconfirmed(state: State, containerId: string): boolean {
+  const attempt = state.applications.get(applicationOfContainer(containerId))?.attempt;
+  if (!attempt) return false;
+  return (
+    attempt.completions.has(containerId) ||
+    attempt.sentCompletions.some(({ status }) => status.containerId === containerId)
+  );
+}
+
+/** For the end of a container that the RM no longer holds. */
+export function forgetRepeated(state: State, nodeId: string, containerId: string): void {
+  if (!isUnconfirmed(state, containerId)) forgetOnNode(state, nodeId, containerId);
 }
 
 /** Only after pending writes: until then, the node's copy may be the only record of the end. */

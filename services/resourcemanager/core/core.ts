@@ -1,4 +1,4 @@
-import { parseAddress } from '../../../lib/address';
+import { isWildcard, parseAddress } from '../../../lib/address';
 import { HeddleError } from '../../../lib/errors';
 import type { Logger } from '../../../lib/logger';
 import type {
@@ -242,10 +242,10 @@ export class ResourceManagerCore {
   // For nodes.
 
   join(nodeId: string): string {
-    if (parseAddress(nodeId).host === '0.0.0.0') {
+    if (isWildcard(parseAddress(nodeId).host)) {
       throw new HeddleError(
         'INVALID_REQUEST',
-        'Nobody can dial 0.0.0.0. Give the node a host name with --advertise.',
+        `Nobody can dial ${parseAddress(nodeId).host}. Give the node a host name with --advertise.`,
       );
     }
     return this.state.keys.sign({ kind: 'node', nodeId });
@@ -261,10 +261,16 @@ export class ResourceManagerCore {
   }
 
   /** Durable. */
-  unregisterNode(nodeId: string, statuses: readonly ContainerStatus[]): void {
+  unregisterNode(nodeId: string, statuses: readonly ContainerStatus[], allEnded = false): void {
     const node = this.state.nodes.get(nodeId);
     if (!node) return;
     takeStatuses(this.state, node, statuses);
-    removeNode(this.state, node, 'unregistered', `Node ${nodeId} was shut down.`);
+    removeNode(
+      this.state,
+      node,
+      'unregistered',
+      `Node ${nodeId} was shut down.`,
+      allEnded && node.state === 'RUNNING',
+    );
   }
 }

@@ -11,7 +11,7 @@ import {
 } from '../../../lib/protocol/nodes';
 import { checkResource, fitsIn, formatResource } from '../../../lib/resources';
 import { applyStatus, completeContainer } from './completions';
-import { addContainer, forgetOnNode, stopContainer } from './containers';
+import { addContainer, forgetRepeated, stopContainer } from './containers';
 import { NODE } from './lifecycles';
 import { findActiveAttempt, RELEASED } from './masters';
 import {
@@ -89,7 +89,7 @@ function takeReported(state: State, node: Node, reported: NodeContainer, mayAdop
     if (container.stop) node.toStop.set(containerId, container.stop);
     applyStatus(state, container, status);
   } else if (status.state === 'COMPLETE') {
-    forgetOnNode(state, node.record.id, containerId);
+    forgetRepeated(state, node.record.id, containerId);
   } else {
     node.strays.set(containerId, reported.resource);
     node.toStop.set(containerId, {
@@ -105,7 +105,8 @@ function takeReported(state: State, node: Node, reported: NodeContainer, mayAdop
 function takeMissing(state: State, container: RmContainer, sameStorage: boolean): void {
   const { node, attempt, state: phase } = container;
   const neverRan = phase === 'ALLOCATED' || (phase === 'ACQUIRED' && sameStorage);
-  if (isFirstContainer(container) && neverRan && isActive(attempt)) {
+  const fits = fitsIn(container.allocation.resource, node.record.capacity);
+  if (isFirstContainer(container) && neverRan && fits && isActive(attempt)) {
     if (attempt.state !== 'ALLOCATED_SAVING') node.toLaunch.add(container);
     return;
   }
@@ -115,6 +116,7 @@ function takeMissing(state: State, container: RmContainer, sameStorage: boolean)
     container,
     container.stop?.exitStatus ?? ExitStatus.ABORTED,
     container.stop?.diagnostics ?? why,
+    neverRan,
   );
 }
 

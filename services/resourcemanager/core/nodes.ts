@@ -4,7 +4,7 @@ import type { ContainerStatus } from '../../../lib/protocol/containers';
 import { NO_RESOURCE } from '../../../lib/resources';
 import { formatDuration } from '../../../lib/units';
 import { applyStatus, completeContainer } from './completions';
-import { forgetOnNode } from './containers';
+import { forgetRepeated } from './containers';
 import { NODE } from './lifecycles';
 import { settleClaim } from './masters';
 import type { NodeRecord } from './records';
@@ -87,17 +87,19 @@ export function takeStatuses(state: State, node: Node, statuses: readonly Contai
     if (container) {
       applyStatus(state, container, status);
     } else if (status.state === 'COMPLETE') {
-      forgetOnNode(state, node.record.id, status.containerId);
+      forgetRepeated(state, node.record.id, status.containerId);
       if (node.strays.delete(status.containerId) && node.strays.size === 0) offerNode(state, node);
     }
   }
 }
 
+/** `toldAll` means that this run of the RM has heard of every container that ran on the node. */
 export function removeNode(
   state: State,
   node: Node,
   event: 'expired' | 'unregistered',
   why: string,
+  toldAll = false,
 ): void {
   if (!NODE.apply(node, event)) return;
   const { id } = node.record;
@@ -110,7 +112,13 @@ export function removeNode(
   offerNode(state, node);
   state.writes.add({ kind: 'node', id });
   for (const container of [...node.containers.values()])
-    completeContainer(state, container, ExitStatus.ABORTED, why);
+    completeContainer(
+      state,
+      container,
+      ExitStatus.ABORTED,
+      why,
+      toldAll && container.state === 'ACQUIRED',
+    );
   stopAwaiting(state, node);
 
   state.departedNodes.add(node);

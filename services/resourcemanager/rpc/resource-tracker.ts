@@ -46,7 +46,9 @@ export function resourceTrackerRoutes(
 
     async unregisterNodeManager(request, { identity }) {
       const statuses = request.containerStatuses.map(containerStatusFromWire);
-      await host.runDurably((core) => core.unregisterNode(identity.nodeId, statuses));
+      await host.runDurably((core) =>
+        core.unregisterNode(identity.nodeId, statuses, request.allEnded),
+      );
       return {};
     },
   });

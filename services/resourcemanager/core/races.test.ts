@@ -1,0 +1,61 @@
+import { reasonOf, row, TestRm } from './testing/test-rm';
+let rm: TestRm;
+beforeEach(() => {
+  rm = new TestRm();
+});
+test('a node that fails every launch blamelessly does not cause endless attempts', () => {
+  rm.addNode('a:1');
+  const id = rm.submit();
+  for (let round = 0; round < 200 && rm.report(id).state !== 'FAILED'; round++) rm.exit(id, -101);
+  expect(rm.report(id).state).toBe('FAILED');
+});
+test('a completion that the AM has not confirmed stays on a node that repeats it', () => {
+  const node = rm.addNode('a:1');
+  const master = rm.master();
+  const [task] = master.run(row(1));
+  node.end(task!.id, 0);
+  rm.settle();
+  node.register();
+  rm.settle();
+  rm.restart();
+  rm.settle();
+  master.register([task!]);
+  expect(master.allocate().completedContainers).toMatchObject([{ exitStatus: 0 }]);
+});
+test('a grace of years is refused', () => {
+  rm.addNode('a:1');
+  expect(
+    reasonOf(() => rm.submit({ amContainerSpec: { command: ['x'], killGraceMs: 3e11 } })),
+  ).toBe('INVALID_REQUEST');
+});
+test('a node may not join under a wildcard', () => {
+  expect(reasonOf(() => rm.core.join('[::]:8041'))).toBe('INVALID_REQUEST');
+});
+test('a command that no longer fits its restarted node runs on another', () => {
+  const node = rm.addNode('a:1');
+  node.silent = true;
+  const id = rm.submit({ kind: 'COMMAND', resource: { memoryMb: 4096, vcores: 1 } });
+  node.request.capacity = { memoryMb: 1024, vcores: 1 };
+  node.register();
+  node.silent = false;
+  rm.addNode('b:1');
+  rm.settle();
+  expect(rm.report(id).attempts.at(-1)!.nodeId).toBe('b:1');
+});
+
+test.each([
+  [true, 'RUNNING'],
+  [false, 'FAILED'],
+])(
+  'a launch in flight to a node that stops, with all its containers ended: %s, leaves the command %s',
+  (allEnded, state) => {
+    const node = rm.addNode('a:1');
+    node.silent = true;
+    const id = rm.submit({ kind: 'COMMAND' });
+    rm.core.heartbeat('a:1', { ...node.session, containerStatuses: [] });
+    rm.core.unregisterNode('a:1', [], allEnded);
+    rm.addNode('b:1');
+    rm.settle();
+    expect(rm.report(id).state).toBe(state);
+  },
+);
