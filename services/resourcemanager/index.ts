@@ -171,11 +171,8 @@ async function start(
     settings,
   );
   for (const name of ['client', 'scheduler', 'tracker', 'admin'] as const) {
-    const setServing = serveWithStandardServices(
-      servers[name],
-      routes[name],
-      (text) => host.run((core) => core.authenticate(text)),
-      logger,
+    const setServing = serveWithStandardServices(servers[name], routes[name], (text) =>
+      host.run((core) => core.authenticate(text)),
     );
     setServing(true);
   }
