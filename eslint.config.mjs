@@ -78,7 +78,7 @@ const coreRules = Object.entries(CORES).map(([area, names]) => ({
 }));
 
 export default defineConfig(
-  { ignores: ['dist/', 'coverage/', 'lib/rpc/generated/'] },
+  { ignores: ['.cache/', 'dist/', 'coverage/', 'lib/rpc/generated/'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error' } },
   {
