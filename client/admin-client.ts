@@ -1,6 +1,7 @@
 import type { QueueChanges } from '../lib/protocol/queues';
 import type { User } from '../lib/protocol/users';
 import type { Stub } from '../lib/rpc/connection';
+import { userFromWire, userToWire } from '../lib/rpc/wire/admin';
 import { findCluster } from './discovery';
 import type { CallOptions, ClusterOptions } from './options';
 import { Link } from './rpc/link';
@@ -35,16 +36,18 @@ export class AdminClient {
 
   /** Returns the text of the user's client file. A user of the same name is replaced. */
   async addUser(newUser: NewUser, { signal }: CallOptions = {}): Promise<string> {
-    const user = {
-      name: newUser.name,
+    const user = userToWire({
+      ...newUser,
       groups: newUser.groups ?? [],
       admin: newUser.admin ?? false,
-    };
+    });
     return (await this.link.call((call) => this.admin.addUser({ user }, call), signal)).clientFile;
   }
 
   async listUsers({ signal }: CallOptions = {}): Promise<User[]> {
-    return [...(await this.link.call((call) => this.admin.listUsers({}, call), signal)).users];
+    return (await this.link.call((call) => this.admin.listUsers({}, call), signal)).users.map(
+      userFromWire,
+    );
   }
 
   /** Makes a user's client file stop working. Their applications keep running. */

@@ -48,6 +48,8 @@ export interface ContainerIdentity {
   readonly containerId: string;
   readonly nodeId: string;
   readonly user: string;
+  /** Set if the user has an account of another name. */
+  readonly unixUser?: string | undefined;
   readonly resource: Resource;
   readonly priority: number;
   readonly creationTimeMs: number;

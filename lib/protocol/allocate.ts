@@ -94,6 +94,15 @@ export interface AllocateResponse {
   readonly headroom: Resource;
   readonly numClusterNodes: number;
   readonly preemption?: PreemptionMessage | undefined;
+  readonly updatedNodes?: readonly NodeUpdate[] | undefined;
+}
+
+export interface NodeUpdate {
+  readonly nodeId: string;
+  /** A decommissioning node takes no new containers, and those that it has may finish. */
+  readonly type: 'NODE_USABLE' | 'NODE_UNUSABLE' | 'NODE_DECOMMISSIONING';
+  /** When a decommissioning node's containers will be stopped. 0 means never. */
+  readonly deadlineMs: number;
 }
 
 export interface FinishMasterRequest {

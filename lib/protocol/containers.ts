@@ -26,6 +26,20 @@ export interface ContainerStatus {
   /** Once complete: the exit code, 128 + n for signal n, or a negative `ExitStatus`. */
   readonly exitStatus?: number | undefined;
   readonly diagnostics: string;
+  /** Once complete: the most real memory that it was seen to use, if it was ever measured. */
+  readonly peakMemoryMb?: number | undefined;
+}
+
+/** Real use, as last measured. */
+export interface Usage {
+  readonly memoryMb: number;
+  readonly peakMemoryMb: number;
+  /** 1 is one core, fully used. */
+  readonly cpuCores: number;
+}
+
+export interface ContainerUsage extends Usage {
+  readonly containerId: string;
 }
 
 export interface CompletedContainer extends ContainerStatus {
@@ -45,6 +59,8 @@ export interface ContainerReport {
   readonly finishTimeMs: number;
   /** Whether its node has taken it on, so that it has logs. */
   readonly launched: boolean;
+  /** Undefined until it has been measured. Once it is complete, only the peak is left. */
+  readonly usage?: Usage | undefined;
 }
 
 export const CONTAINER_SIGNALS = [

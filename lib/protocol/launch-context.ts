@@ -27,6 +27,8 @@ export interface ContainerLaunchContext {
   readonly killGraceMs?: number | undefined;
   /** The node stops the container this long after its program started. Default: never. */
   readonly timeoutMs?: number | undefined;
+  /** For the node's auxiliary services, by name: this application's payload. */
+  readonly serviceData?: Readonly<Record<string, Uint8Array>> | undefined;
 }
 
 export const DEFAULT_KILL_GRACE_MS = 5000;
@@ -77,6 +79,11 @@ export function checkLaunchContext(context: ContainerLaunchContext): void {
       throw invalid(`${quote(name)} is not a variable name: use letters, digits and underscores.`);
     }
     bytes += measure('A variable', `${name}=${value}`);
+  }
+  for (const [name, payload] of Object.entries(context.serviceData ?? {})) {
+    if (!VARIABLE_NAME.test(name))
+      throw invalid(`${quote(name)} is not an auxiliary service's name.`);
+    bytes += measure("A service's name", name) + payload.length;
   }
   checkLimit('The number of files', localResources.length, LIMITS.localResources);
   checkResourceNames(localResources);

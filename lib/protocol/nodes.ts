@@ -2,7 +2,7 @@
 import { HeddleError, quote } from '../errors';
 import type { Resource } from '../resources';
 import type { MasterKey } from '../tokens';
-import type { ContainerStatus } from './containers';
+import type { ContainerStatus, ContainerUsage, Usage } from './containers';
 import type { ContainerLaunchContext } from './launch-context';
 
 export const DEFAULT_RACK = '/default-rack';
@@ -49,6 +49,23 @@ export interface NodeReport {
   readonly used: Resource;
   readonly numContainers: number;
   readonly lastHeartbeatMs: number;
+  /** How it holds containers to their sizes: `cgroup-v2`, `cgroup-v1` or `sampling`. */
+  readonly enforcement: string;
+  /** The sum over its containers. */
+  readonly usage: Usage;
+}
+
+export interface NodeHealth {
+  readonly healthy: boolean;
+  readonly report: string;
+}
+
+/** The operator's lists. An entry matches a node's id or its host; an empty `include` admits all. */
+export interface HostLists {
+  readonly include: readonly string[];
+  /** A negative timeout means no limit. */
+  readonly exclude: readonly { readonly host: string; readonly timeoutMs?: number | undefined }[];
+  readonly warnings: readonly string[];
 }
 
 export interface NodeContainer {
@@ -66,6 +83,8 @@ export interface RegisterNodeRequest {
   readonly storageId: string;
   readonly containers: readonly NodeContainer[];
   readonly runningApplications: readonly string[];
+  readonly enforcement?: string | undefined;
+  readonly health?: NodeHealth | undefined;
 }
 
 export interface RegisterNodeResponse {
@@ -82,6 +101,9 @@ export interface NodeHeartbeat {
   readonly registration: number;
   readonly responseId: number;
   readonly containerStatuses: readonly ContainerStatus[];
+  /** Set when it has changed. */
+  readonly health?: NodeHealth | undefined;
+  readonly usage?: readonly ContainerUsage[] | undefined;
 }
 
 export interface LaunchOrder {

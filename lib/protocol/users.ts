@@ -3,4 +3,6 @@ export interface User {
   /** The first is the primary group. */
   readonly groups: readonly string[];
   readonly admin: boolean;
+  /** The account that their containers run as, on nodes that run as root. Default: their name. */
+  readonly unixUser?: string | undefined;
 }

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Alarm, Topics } from '../../lib/async';
 import { HeddleError, messageOf } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
+import type { HostLists } from '../../lib/protocol/nodes';
 import type { LoadedQueues } from '../../lib/queues/loader';
 import { ResourceManagerCore } from './core/core';
 import type { Outbox } from './core/outbox';
@@ -16,6 +17,7 @@ const STALL_MS = 1000;
 export interface HostOptions {
   readonly settings: ClusterSettings;
   readonly queues: LoadedQueues;
+  readonly hostLists: HostLists | undefined;
   readonly store: StateStore;
   readonly stored: StoredState;
   readonly logger: Logger;
@@ -45,10 +47,11 @@ export class CoreHost {
       applicationChanged: ring,
       applicationEvicted: options.onEvicted,
     };
-    const { settings, queues, stored, logger: log } = options;
+    const { settings, queues, hostLists, stored, logger: log } = options;
     this.core = new ResourceManagerCore({
       settings,
       queues,
+      hostLists,
       stored,
       outbox,
       log,

@@ -77,7 +77,7 @@ interface Parts {
 
 function routesByPort(
   { host, files, journals, joinToken, advertised }: Parts,
-  { loadQueues, resolveRack }: ResourceManagerSettings,
+  settings: ResourceManagerSettings,
 ): Record<PortName, Route[]> {
   return {
     client: [
@@ -95,10 +95,10 @@ function routesByPort(
       ...readJournalRoutes(host, journals, ['amrm']),
     ],
     tracker: [
-      ...resourceTrackerRoutes(host, advertised.applicationMasterAddresses, resolveRack),
+      ...resourceTrackerRoutes(host, advertised.applicationMasterAddresses, settings.resolveRack),
       ...downloadRoutes(host, files, ['node']),
     ],
-    admin: adminRoutes(host, joinToken, advertised, loadQueues),
+    admin: adminRoutes(host, joinToken, advertised, settings),
   };
 }
 
@@ -108,6 +108,7 @@ async function start(
   cleanups: Cleanups,
 ): Promise<Omit<RunningResourceManager, 'stop'>> {
   const queues = (await settings.loadQueues?.()) ?? NO_QUEUE_FILE;
+  const hostLists = await settings.loadHostLists?.();
   const dir = resolve(settings.dir);
   const lock = await lockFolder(dir, 'ResourceManager');
   cleanups.push(() => lock.release());
@@ -134,6 +135,7 @@ async function start(
   const host = new CoreHost({
     settings,
     queues,
+    hostLists,
     store,
     stored: await store.load(),
     logger,

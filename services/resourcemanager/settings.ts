@@ -1,3 +1,4 @@
+import type { HostLists } from '../../lib/protocol/nodes';
 import type { QueueLoader } from '../../lib/queues/loader';
 import type { Resource } from '../../lib/resources';
 
@@ -40,6 +41,8 @@ export interface ResourceManagerSettings extends ClusterSettings {
   readonly adminUser: string;
   /** Without one, the cluster has a single queue. */
   readonly loadQueues?: QueueLoader | undefined;
+  /** Called at start and at each refresh. Without one, every node is allowed. */
+  readonly loadHostLists?: (() => Promise<HostLists>) | undefined;
   /** The rack of a host whose node names none, or undefined if the topology does not know it. */
   readonly resolveRack?: ((host: string) => Promise<string | undefined>) | undefined;
 }

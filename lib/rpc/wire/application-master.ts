@@ -6,7 +6,7 @@ import type {
   FinishMasterRequest,
   RegisterMasterResponse,
 } from '../../protocol/allocate';
-import type * as wire from '../generated/heddle/v1/application_master';
+import * as wire from '../generated/heddle/v1/application_master';
 import { FinalApplicationStatus } from '../generated/heddle/v1/common';
 import {
   completedContainerFromWire,
@@ -79,6 +79,10 @@ export function allocateResponseToWire(response: AllocateResponse): wire.Allocat
     allocatedContainers: response.allocatedContainers.map(containerToWire),
     completedContainerStatuses: completedContainers.map(containerStatusToWire),
     headroom: resourceToWire(response.headroom),
+    updatedNodes: (response.updatedNodes ?? []).map((update) => ({
+      ...update,
+      type: wire.NodeUpdateType[update.type],
+    })),
     preemptionMessage: preemption && {
       ...preemption,
       contractResource: resourceToWire(preemption.contractResource),
@@ -93,6 +97,10 @@ export function allocateResponseFromWire(response: wire.AllocateResponse): Alloc
     allocatedContainers: response.allocatedContainers.map(containerFromWire),
     completedContainers: completedContainerStatuses.map(completedContainerFromWire),
     headroom: resourceFromWire(response.headroom),
+    updatedNodes: response.updatedNodes.map((update) => ({
+      ...update,
+      type: enumFromWire('type', wire.NodeUpdateType, update.type),
+    })),
     preemption: preemptionMessage && {
       ...preemptionMessage,
       contractResource: resourceFromWire(preemptionMessage.contractResource),

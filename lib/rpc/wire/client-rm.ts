@@ -133,6 +133,7 @@ export function containerReportToWire(report: ContainerReport): wire.ContainerRe
   return {
     ...report,
     state: ContainerState[report.state],
+    usage: report.usage,
     resource: resourceToWire(report.resource),
   };
 }
@@ -160,6 +161,7 @@ export function nodeReportFromWire(report: wire.NodeReport): NodeReport {
     state: enumFromWire('state', wire.NodeState, report.state),
     capacity: resourceFromWire(report.capacity),
     used: resourceFromWire(report.used),
+    usage: report.usage ?? { memoryMb: 0, peakMemoryMb: 0, cpuCores: 0 },
   };
 }
 

@@ -66,15 +66,28 @@ export function containerFromWire(container: wire.Container): Container {
 }
 
 export function containerStatusToWire(status: ContainerStatus): wire.ContainerStatus {
-  return { ...status, state: wire.ContainerState[status.state] };
+  return {
+    ...status,
+    state: wire.ContainerState[status.state],
+    peakMemoryMb: status.peakMemoryMb ?? 0,
+  };
 }
 
 export function containerStatusFromWire(status: wire.ContainerStatus): ContainerStatus {
-  return { ...status, state: enumFromWire('state', wire.ContainerState, status.state) };
+  return {
+    ...status,
+    state: enumFromWire('state', wire.ContainerState, status.state),
+    peakMemoryMb: ifSet(status.peakMemoryMb),
+  };
 }
 
 export function completedContainerFromWire(status: wire.ContainerStatus): CompletedContainer {
-  return { ...status, state: 'COMPLETE', exitStatus: status.exitStatus ?? ExitStatus.INVALID };
+  return {
+    ...status,
+    state: 'COMPLETE',
+    exitStatus: status.exitStatus ?? ExitStatus.INVALID,
+    peakMemoryMb: ifSet(status.peakMemoryMb),
+  };
 }
 
 export function launchContextToWire(context: ContainerLaunchContext): wire.ContainerLaunchContext {
@@ -91,6 +104,7 @@ export function launchContextToWire(context: ContainerLaunchContext): wire.Conta
     workingDirectory: context.workingDirectory ?? '',
     killGraceMs: context.killGraceMs,
     timeoutMs: context.timeoutMs ?? 0,
+    serviceData: context.serviceData ?? {},
   };
 }
 
@@ -107,5 +121,11 @@ export function launchContextFromWire(
     })),
     workingDirectory: ifSet(context.workingDirectory),
     timeoutMs: ifSet(context.timeoutMs),
+    serviceData: Object.fromEntries(
+      Object.entries(context.serviceData).map(([name, payload]) => [
+        name,
+        Uint8Array.from(payload),
+      ]),
+    ),
   };
 }

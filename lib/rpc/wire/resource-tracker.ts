@@ -17,6 +17,8 @@ export function registerNodeRequestToWire(
   return {
     ...request,
     label: request.label ?? '',
+    enforcement: request.enforcement ?? '',
+    health: request.health,
     capacity: resourceToWire(request.capacity),
     containers: request.containers.map((container) => ({
       ...container,
@@ -41,7 +43,12 @@ export function registerNodeRequestFromWire(
 }
 
 export function heartbeatToWire(beat: NodeHeartbeat): wire.NodeHeartbeatRequest {
-  return { ...beat, containerStatuses: beat.containerStatuses.map(containerStatusToWire) };
+  return {
+    ...beat,
+    containerStatuses: beat.containerStatuses.map(containerStatusToWire),
+    health: beat.health,
+    usage: beat.usage ?? [],
+  };
 }
 
 export function heartbeatFromWire(beat: wire.NodeHeartbeatRequest): NodeHeartbeat {

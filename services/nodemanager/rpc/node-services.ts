@@ -66,7 +66,7 @@ export function containerManagerRoutes(driver: CoreDriver): Route[] {
         (request) => request.containerId,
         (request) => start(driver, identity, request),
       );
-      return { succeededRequests: results, failedRequests };
+      return { succeededRequests: results, failedRequests, servicesMetaData: {} };
     },
     async stopContainers({ containerIds }, { identity }) {
       const { results, failedRequests } = await eachOf(containerIds, String, (containerId) => {

@@ -1,6 +1,7 @@
 /** Why an application waits: the engine's reasons, and those that only the core knows. */
 import type { Blocker } from '../../../lib/protocol/queues';
 import { formatDuration } from '../../../lib/units';
+import { describeCondition, reportedNodeState } from './node-reports';
 import type { Application, Node, State } from './state';
 
 const NODES_NAMED = 5;
@@ -21,26 +22,23 @@ function recovering(state: State): Blocker {
   };
 }
 
-function describeTrouble({ record, state, strays }: Node): string {
-  const trouble =
-    state === 'LOST'
-      ? 'is lost'
-      : state === 'SHUTDOWN'
-        ? 'is shut down'
-        : `still has ${strays.size} old containers to end`;
-  return `${record.id} ${trouble}`;
+function describeTrouble(state: State, node: Node): string {
+  const { id } = node.record;
+  if (node.state !== 'RUNNING') return `${id} is ${node.state === 'LOST' ? 'lost' : 'shut down'}`;
+  return `${id} is ${reportedNodeState(node)} (${describeCondition(state, node).replace(/\.$/, '')})`;
 }
 
 function outOfService(state: State, label: string): Blocker[] {
-  const nodes = [...state.departedNodes, ...state.nodesWithStrays].filter(
+  const nodes = [...state.idledNodes, ...state.departedNodes].filter(
     ({ record }) => record.label === label,
   );
   if (nodes.length === 0) return [];
   return [
     {
       kind: 'unhealthy-nodes',
-      message: `${nodes.length === 1 ? 'One node takes' : `${nodes.length} nodes take`} no work: ${nameNodes(nodes, describeTrouble)}.`,
-      remedy: "Look at each one's NodeManager log, and start it again if it is down.",
+      message: `${nodes.length === 1 ? 'One node takes' : `${nodes.length} nodes take`} no work: ${nameNodes(nodes, (node) => describeTrouble(state, node))}.`,
+      remedy:
+        'An unhealthy node returns by itself once the cause is fixed. Start a NodeManager that is down, and use `heddle admin undrain NODE` on a drained one.',
     },
   ];
 }

@@ -1,8 +1,9 @@
 /** What follows when a node reports on a container, or can no longer have it. */
 import { ExitStatus, isBlameless } from '../../../lib/exit-status';
+import { abridge, LIMITS } from '../../../lib/limits';
 import type { ContainerStatus } from '../../../lib/protocol/containers';
 import { failAttempt, markLaunched } from './attempts';
-import { closeContainer, forgetOnNode, tellMaster } from './containers';
+import { closeContainer, forgetOnNode, stopContainer, tellMaster } from './containers';
 import { endApplication } from './endings';
 import { ATTEMPT, CONTAINER } from './lifecycles';
 import { isOver, retireIfOver, saveApplication } from './retention';
@@ -65,7 +66,13 @@ export function completeContainer(
     forgetOnNode(state, nodeId, containerId);
   } else if (tokenLeft) {
     tellMaster(state, attempt, {
-      status: { containerId, state: 'COMPLETE', exitStatus, diagnostics },
+      status: {
+        containerId,
+        state: 'COMPLETE',
+        exitStatus,
+        diagnostics,
+        peakMemoryMb: container.usage?.peakMemoryMb,
+      },
       nodeId,
     });
   }
@@ -74,6 +81,17 @@ export function completeContainer(
     saveApplication(state, application);
     retireIfOver(state, application);
   }
+}
+
+/** Ends a container for the cluster's own reasons, whether or not its token has left. */
+export function takeBack(
+  state: State,
+  container: RmContainer,
+  exitStatus: number,
+  why: string,
+): void {
+  if (container.state === 'ALLOCATED') completeContainer(state, container, exitStatus, why);
+  else stopContainer(state, container, exitStatus, why);
 }
 
 function markRunning(state: State, container: RmContainer): void {
@@ -94,6 +112,10 @@ export function applyStatus(state: State, container: RmContainer, status: Contai
     status.state === 'RUNNING' ||
     (exitStatus !== ExitStatus.INVALID && exitStatus !== container.stop?.exitStatus);
   if (ran) markRunning(state, container);
+  if (status.state === 'RUNNING')
+    container.remark = abridge(status.diagnostics, LIMITS.containerDiagnosticsLength);
+  if (status.peakMemoryMb)
+    container.usage = { memoryMb: 0, cpuCores: 0, peakMemoryMb: status.peakMemoryMb };
   if (status.state === 'COMPLETE')
     completeContainer(state, container, exitStatus, status.diagnostics);
 }

@@ -23,6 +23,11 @@ const HISTORY_DIAGNOSTICS_LENGTH = 300;
 
 type Facts = Pick<RmContainer, 'id' | 'priority' | 'creationTimeMs' | 'state'>;
 
+export function linkToNode(application: Application, node: Node): void {
+  application.nodeIds.add(node.record.id);
+  node.applicationIds.add(application.submission.id);
+}
+
 export function addContainer(
   state: State,
   attempt: Attempt,
@@ -39,11 +44,13 @@ export function addContainer(
     expiresAtMs: 0,
     deadline: undefined,
     stop: undefined,
+    usage: undefined,
+    remark: '',
   };
   state.containers.set(allocation, container);
   node.containers.set(container.id, container);
   attempt.application.containers.set(container.id, container);
-  attempt.application.nodeIds.add(node.record.id);
+  linkToNode(attempt.application, node);
   return container;
 }
 
@@ -65,6 +72,7 @@ export function issueLease(state: State, container: RmContainer): string {
     creationTimeMs,
     nodeId: node.record.id,
     user: container.attempt.application.submission.user,
+    unixUser: container.attempt.application.submission.unixUser,
     resource: container.allocation.resource,
     expiresAtMs: container.expiresAtMs,
     epoch: state.epoch,
@@ -138,6 +146,11 @@ export function closeContainer(
     diagnostics,
     state: 'COMPLETE',
     finishTimeMs: state.clock.nowMs,
+    usage: container.usage && {
+      memoryMb: 0,
+      cpuCores: 0,
+      peakMemoryMb: container.usage.peakMemoryMb,
+    },
   });
 }
 

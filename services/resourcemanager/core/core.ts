@@ -17,6 +17,7 @@ import {
 } from '../../../lib/protocol/applications';
 import type { ContainerReport, ContainerStatus } from '../../../lib/protocol/containers';
 import type {
+  HostLists,
   NodeHeartbeat,
   NodeOrders,
   NodeReport,
@@ -39,6 +40,8 @@ import { IdIssuer } from './id-issuer';
 import { completeKeys, KeyRing } from './keys';
 import { activeAttempt, allocate, finishMaster, registerMaster } from './masters';
 import { nodeHeartbeat } from './node-heartbeat';
+import { nodeReport } from './node-reports';
+import { drain, NO_HOST_LISTS, refreshHostLists, undrain } from './node-service';
 import { registerNode } from './node-registration';
 import { removeNode, takeStatuses } from './nodes';
 import { type Outbox, Writes } from './outbox';
@@ -48,7 +51,6 @@ import {
   applicationReport,
   containerReports,
   listApplications,
-  nodeReport,
   type Page,
   reportedState,
 } from './reports';
@@ -58,6 +60,7 @@ import { Users } from './users';
 export interface CoreOptions {
   readonly settings: ClusterSettings;
   readonly queues: LoadedQueues;
+  readonly hostLists?: HostLists | undefined;
   /** The core takes these maps over. */
   readonly stored: StoredState;
   readonly nowMs: number;
@@ -69,6 +72,7 @@ export interface CoreOptions {
 function startEpoch({
   settings,
   queues,
+  hostLists = NO_HOST_LISTS,
   stored,
   nowMs,
   newSecret,
@@ -101,7 +105,11 @@ function startEpoch({
     nodes: new Map(),
     awaitedNodes: new Set(),
     departedNodes: new Set(),
-    nodesWithStrays: new Set(),
+    idledNodes: new Set(),
+    drains: stored.drain,
+    hostLists,
+    nodeUpdates: new Map(),
+    nodeUpdateCount: 0,
     containers: new Map(),
     registrations: 0,
   };
@@ -255,6 +263,19 @@ export class ResourceManagerCore {
 
   refreshQueues(queues: LoadedQueues): QueueChanges {
     return this.state.scheduler.reconfigure(queues);
+  }
+
+  /** Durable, like the next two. Each returns the nodes that it concerns. */
+  drain(node: string, timeoutMs?: number): NodeReport[] {
+    return drain(this.state, node, timeoutMs).map((each) => nodeReport(this.state, each));
+  }
+
+  undrain(node: string): NodeReport[] {
+    return undrain(this.state, node).map((each) => nodeReport(this.state, each));
+  }
+
+  refreshNodes(lists: HostLists, grace?: { readonly timeoutMs: number | undefined }): NodeReport[] {
+    return refreshHostLists(this.state, lists, grace).map((each) => nodeReport(this.state, each));
   }
 
   joinSecret(): string {

@@ -3,8 +3,8 @@ import { invariant } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
 import { formatContainerId, parseAttemptId } from '../../../lib/ids';
 import type { Grant } from '../scheduler/application';
-import { completeContainer } from './completions';
-import { addContainer, stopContainer } from './containers';
+import { takeBack } from './completions';
+import { addContainer } from './containers';
 import { ATTEMPT } from './lifecycles';
 import { saveApplication } from './retention';
 import type { RmContainer, State } from './state';
@@ -52,13 +52,6 @@ function acceptGrant(state: State, grant: Grant): void {
   }
 }
 
-function preempt(state: State, container: RmContainer, why: string): void {
-  state.log.info({ container: container.id }, why);
-  if (container.state === 'ALLOCATED')
-    completeContainer(state, container, ExitStatus.PREEMPTED, why);
-  else stopContainer(state, container, ExitStatus.PREEMPTED, why);
-}
-
 /** Runs one slice. `fetching` is an attempt that is about to get its news, and needs no ring. */
 export function schedule(state: State, fetching?: string, turns = TURNS_PER_SLICE): void {
   if (!canSchedule(state)) return;
@@ -69,7 +62,9 @@ export function schedule(state: State, fetching?: string, turns = TURNS_PER_SLIC
   }
   for (const { allocation, why } of kills) {
     const container = state.containers.get(allocation);
-    if (container) preempt(state, container, why);
+    if (!container) continue;
+    state.log.info({ container: container.id }, why);
+    takeBack(state, container, ExitStatus.PREEMPTED, why);
   }
   for (const { spec } of notified) {
     const attempt = state.applications.get(spec.id)?.attempt;

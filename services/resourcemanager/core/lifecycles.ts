@@ -1,4 +1,4 @@
-/** The four lifecycles. docs/architecture.md draws them from these tables. */
+/** The lifecycles. docs/architecture.md draws them from these tables. */
 import { Lifecycle } from '../../../lib/lifecycle';
 import type { AttemptState } from '../../../lib/protocol/applications';
 
@@ -66,6 +66,18 @@ export const CONTAINER = new Lifecycle<ContainerPhase, ContainerEvent>('containe
   RUNNING: { on: { stop: 'STOPPING', ended: 'COMPLETED' }, ignore: ['launched'] },
   STOPPING: { on: { ended: 'COMPLETED' }, ignore: ['launched', 'stop'] },
   COMPLETED: { ignore: ['launched', 'stop', 'ended'] },
+});
+
+export type ServicePhase = 'IN_SERVICE' | 'DECOMMISSIONING' | 'DECOMMISSIONED';
+type ServiceEvent = 'drain' | 'drained' | 'undrain';
+
+/** What the operator wants of a node, whether or not it is there. */
+export const SERVICE = new Lifecycle<ServicePhase, ServiceEvent>('node service', {
+  IN_SERVICE: { on: { drain: 'DECOMMISSIONING' }, ignore: ['undrain'] },
+  DECOMMISSIONING: {
+    on: { drain: 'DECOMMISSIONING', drained: 'DECOMMISSIONED', undrain: 'IN_SERVICE' },
+  },
+  DECOMMISSIONED: { on: { undrain: 'IN_SERVICE' }, ignore: ['drain'] },
 });
 
 export type NodePhase = 'NEW' | 'RUNNING' | 'LOST' | 'SHUTDOWN';

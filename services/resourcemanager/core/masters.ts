@@ -11,6 +11,7 @@ import {
   type KnownContainer,
   nextResponseId,
   type NmToken,
+  type NodeUpdate,
   type PreemptionMessage,
   type RegisterMasterRequest,
   type RegisterMasterResponse,
@@ -99,7 +100,9 @@ export function registerMaster(
   }
 
   const repeated = attempt.session !== undefined;
-  attempt.session = { responseId: 0, lastReply: undefined };
+  // One that has containers already must hear of the nodes that they are on.
+  const nodeUpdatesSeen = knownContainers.length > 0 ? 0 : state.nodeUpdateCount;
+  attempt.session = { responseId: 0, lastReply: undefined, nodeUpdatesSeen };
   attempt.application.master = { host, rpcPort, trackingUrl };
   watchMaster(state, attempt);
   markStarted(state, attempt);
@@ -195,6 +198,13 @@ function preemptionMessage(state: State, attempt: Attempt): PreemptionMessage | 
   return { strictContract: [], contract: containers, contractResource };
 }
 
+function nodeUpdatesAfter(state: State, seen: number): NodeUpdate[] {
+  if (seen === state.nodeUpdateCount) return [];
+  return [...state.nodeUpdates.values()]
+    .filter(({ number }) => number > seen)
+    .map(({ update }) => update);
+}
+
 function hasMail(attempt: Attempt): boolean {
   return attempt.unfetched.size > 0 || attempt.completions.size > 0;
 }
@@ -241,7 +251,9 @@ export function allocate(
     headroom: state.scheduler.headroom(scheduledOf(application)),
     numClusterNodes: state.scheduler.nodeCount(),
     preemption: preemptionMessage(state, attempt),
+    updatedNodes: nodeUpdatesAfter(state, session.nodeUpdatesSeen),
   };
+  session.nodeUpdatesSeen = state.nodeUpdateCount;
   if (hasMail(attempt)) state.outbox.ringAttempt(attemptId);
   return session.lastReply;
 }

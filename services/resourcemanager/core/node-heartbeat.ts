@@ -7,6 +7,7 @@ import type {
   NodeResync,
 } from '../../../lib/protocol/nodes';
 import { issueLease } from './containers';
+import { setHealth } from './node-service';
 import { heartbeatIntervalMs, takeStatuses } from './nodes';
 import type { Node, State } from './state';
 
@@ -66,6 +67,16 @@ export function nodeHeartbeat(
   node.lastHeartbeatMs = state.clock.nowMs;
   if (replayed) return replayed;
 
+  for (const { containerId, ...usage } of beat.usage ?? []) {
+    const container = node.containers.get(containerId);
+    if (container)
+      container.usage = {
+        ...usage,
+        cpuCores: Number.isFinite(usage.cpuCores) ? usage.cpuCores : 0,
+      };
+  }
+  // Health first: the room that these statuses free must not be granted on a node that is failing.
+  if (beat.health) setHealth(state, node, beat.health);
   takeStatuses(state, node, beat.containerStatuses);
   node.lastReply = {
     kind: 'orders',

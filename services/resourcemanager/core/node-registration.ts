@@ -12,17 +12,11 @@ import {
 } from '../../../lib/protocol/nodes';
 import { checkResource, fitsIn, formatResource } from '../../../lib/resources';
 import { applyStatus, completeContainer } from './completions';
-import { addContainer, forgetRepeated, stopContainer } from './containers';
+import { addContainer, forgetRepeated, linkToNode, stopContainer } from './containers';
 import { NODE } from './lifecycles';
 import { findActiveAttempt, RELEASED } from './masters';
-import {
-  addNode,
-  dropOrders,
-  heartbeatIntervalMs,
-  offerNode,
-  stopAwaiting,
-  watchNode,
-} from './nodes';
+import { addNode, dropOrders, heartbeatIntervalMs, stopAwaiting, watchNode } from './nodes';
+import { enterService, setHealth } from './node-service';
 import type { NodeRecord } from './records';
 import { isOver } from './retention';
 import {
@@ -51,8 +45,8 @@ function checkRegistration(state: State, id: string, request: RegisterNodeReques
     );
   }
   checkLimit(
-    'The length of the version and storage id',
-    version.length + storageId.length,
+    'The length of the version, storage id and enforcement mode',
+    version.length + storageId.length + (request.enforcement?.length ?? 0),
     LIMITS.nameLength,
   );
   for (const { status } of request.containers) parseContainerId(status.containerId);
@@ -146,6 +140,7 @@ export function registerNode(
   NODE.apply(node, 'registered');
   node.registration = ++state.registrations;
   node.lastHeartbeatMs = state.clock.nowMs;
+  node.enforcement = request.enforcement ?? '';
   state.departedNodes.delete(node);
   dropOrders(node);
   watchNode(state, node);
@@ -159,11 +154,12 @@ export function registerNode(
   for (const reported of request.containers) takeReported(state, node, reported, mayAdopt);
   for (const applicationId of request.runningApplications) {
     const application = state.applications.get(applicationId);
-    if (application && !isOver(application)) application.nodeIds.add(id);
+    if (application && !isOver(application)) linkToNode(application, node);
     else node.finishedApplications.add(applicationId);
   }
   stopAwaiting(state, node);
-  offerNode(state, node);
+  setHealth(state, node, request.health ?? { healthy: true, report: '' });
+  enterService(state, node);
   state.log.info(
     { node: id, rack: record.rack, capacity: record.capacity, containers: node.containers.size },
     'Node registered',

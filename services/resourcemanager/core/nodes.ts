@@ -1,12 +1,13 @@
 /** Nodes coming and going. */
 import { ExitStatus } from '../../../lib/exit-status';
 import type { ContainerStatus } from '../../../lib/protocol/containers';
-import { NO_RESOURCE } from '../../../lib/resources';
+
 import { formatDuration } from '../../../lib/units';
 import { applyStatus, completeContainer } from './completions';
 import { forgetRepeated } from './containers';
 import { NODE } from './lifecycles';
 import { settleClaim } from './masters';
+import { offerNode } from './node-service';
 import type { NodeRecord } from './records';
 import type { Node, State } from './state';
 
@@ -22,6 +23,10 @@ export function addNode(state: State, record: NodeRecord): Node {
     scheduled: state.scheduler.createNode(record.id),
     keys: state.keys.forNode(record.id),
     state: 'NEW',
+    service: { state: 'IN_SERVICE', timer: undefined },
+    health: { healthy: true, report: '' },
+    enforcement: '',
+    applicationIds: new Set(),
     registration: 0,
     lastHeartbeatMs: 0,
     liveness: undefined,
@@ -37,21 +42,6 @@ export function addNode(state: State, record: NodeRecord): Node {
   state.nodes.set(record.id, node);
   state.scheduler.sizes.countNode(record.label, record.capacity, 1);
   return node;
-}
-
-/** Tells the engine what the node has to offer in its present state. */
-export function offerNode(state: State, node: Node): void {
-  const { rack, label, capacity } = node.record;
-  const departed = node.state === 'LOST' || node.state === 'SHUTDOWN';
-  const accepting = node.state === 'RUNNING' && node.strays.size === 0;
-  if (node.strays.size > 0) state.nodesWithStrays.add(node);
-  else state.nodesWithStrays.delete(node);
-  state.scheduler.configureNode(node.scheduled, {
-    rack,
-    label,
-    capacity: departed ? NO_RESOURCE : capacity,
-    accepting,
-  });
 }
 
 export function watchNode(state: State, node: Node): void {
@@ -133,6 +123,8 @@ export function removeNode(
     if (state.departedNodes.size <= DEPARTED_NODES_KEPT) break;
     state.departedNodes.delete(oldest);
     state.nodes.delete(oldest.record.id);
+    state.nodeUpdates.delete(oldest.record.id);
+    oldest.service.timer?.cancel();
     state.scheduler.sizes.countNode(oldest.record.label, oldest.record.capacity, -1);
   }
 }

@@ -40,10 +40,19 @@ export interface NodeRecord {
   readonly storageId: string;
 }
 
+/** Kept until the node is undrained or allowed again, also while it is away. */
+export interface DrainRecord {
+  /** Whether an admin's command or the host lists asked for it, and so which can end it. */
+  readonly by: 'admin' | 'lists';
+  /** 0 means none. */
+  readonly deadlineMs: number;
+}
+
 /** A checked submission with its defaults filled in, and as moved since. Zero durations mean none. */
 export interface Submission {
   readonly id: string;
   readonly user: string;
+  readonly unixUser?: string | undefined;
   readonly submitTimeMs: number;
   readonly name: string;
   readonly queue: string;
@@ -86,15 +95,17 @@ export interface ApplicationRecord {
 }
 
 /** Apart from the application's record, since it is large, never changes and may hold secrets. */
-export interface LaunchRecord extends Omit<ContainerLaunchContext, 'tokens'> {
-  /** Base64. */
+export interface LaunchRecord extends Omit<ContainerLaunchContext, 'tokens' | 'serviceData'> {
+  /** Base64, as the payloads are. */
   readonly tokens: string;
+  readonly serviceData?: Readonly<Record<string, string>>;
 }
 
 export interface Records {
   readonly cluster: ClusterRecord;
   readonly user: UserRecord;
   readonly node: NodeRecord;
+  readonly drain: DrainRecord;
   readonly application: ApplicationRecord;
   readonly launch: LaunchRecord;
 }
@@ -120,15 +131,35 @@ export function emptyStoredState(): StoredState {
     cluster: new Map(),
     user: new Map(),
     node: new Map(),
+    drain: new Map(),
     application: new Map(),
     launch: new Map(),
   };
 }
 
+function mapValues<From, To>(
+  record: Readonly<Record<string, From>> | undefined,
+  each: (value: From) => To,
+): Record<string, To> {
+  return Object.fromEntries(
+    Object.entries(record ?? {}).map(([name, value]) => [name, each(value)]),
+  );
+}
+
 export function toLaunchRecord(context: ContainerLaunchContext): LaunchRecord {
-  return { ...context, tokens: Buffer.from(context.tokens ?? []).toString('base64') };
+  const encode = (bytes: Uint8Array): string => Buffer.from(bytes).toString('base64');
+  return {
+    ...context,
+    tokens: encode(context.tokens ?? new Uint8Array()),
+    serviceData: mapValues(context.serviceData, encode),
+  };
 }
 
 export function fromLaunchRecord(record: LaunchRecord): ContainerLaunchContext {
-  return { ...record, tokens: Buffer.from(record.tokens, 'base64') };
+  const decode = (text: string): Uint8Array => Buffer.from(text, 'base64');
+  return {
+    ...record,
+    tokens: decode(record.tokens),
+    serviceData: mapValues(record.serviceData, decode),
+  };
 }

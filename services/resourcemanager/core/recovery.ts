@@ -8,7 +8,8 @@ import { createAttempt, firstContainerRole, startAttempt } from './attempts';
 import { firstContainerEnded } from './completions';
 import { addContainer } from './containers';
 import { APPLICATION, type AttemptPhase } from './lifecycles';
-import { addNode, offerNode, watchNode } from './nodes';
+import { enterService } from './node-service';
+import { addNode, watchNode } from './nodes';
 import {
   type ApplicationRecord,
   fromLaunchRecord,
@@ -96,7 +97,7 @@ export function recover(state: State, stored: StoredState): void {
   for (const record of stored.node.values()) {
     const node = addNode(state, record);
     state.awaitedNodes.add(node);
-    offerNode(state, node);
+    enterService(state, node);
     watchNode(state, node);
   }
   const applications = [...stored.application.values()]

@@ -9,18 +9,11 @@ import type {
   AttemptReport,
 } from '../../../lib/protocol/applications';
 import type { ContainerReport } from '../../../lib/protocol/containers';
-import type { NodeReport } from '../../../lib/protocol/nodes';
+
 import type { User } from '../../../lib/protocol/users';
-import { addResources } from '../../../lib/resources';
+
 import { describeWait } from './blockers';
-import {
-  type Application,
-  type Attempt,
-  isActive,
-  type Node,
-  type RmContainer,
-  type State,
-} from './state';
+import { type Application, type Attempt, isActive, type RmContainer, type State } from './state';
 
 const LISTED_DIAGNOSTICS_LENGTH = 500;
 
@@ -193,7 +186,8 @@ export function liveContainerReport(container: RmContainer): ContainerReport {
     nodeId: container.node.record.id,
     state: launched ? 'RUNNING' : 'NEW',
     resource: container.allocation.resource,
-    diagnostics: container.stop?.diagnostics ?? '',
+    diagnostics: `${container.stop?.diagnostics ?? ''} ${container.remark}`.trim(),
+    usage: container.usage,
     finishTimeMs: 0,
   };
 }
@@ -203,24 +197,4 @@ export function containerReports({ history, containers }: Application): Containe
   return [...history, ...[...containers.values()].map(liveContainerReport)].sort(
     (a, b) => a.creationTimeMs - b.creationTimeMs || (a.id < b.id ? -1 : 1),
   );
-}
-
-export function nodeReport(state: State, node: Node): NodeReport {
-  const { id, rack, label, version, capacity } = node.record;
-  const strays = [...node.strays.values()];
-  return {
-    id,
-    rack,
-    version,
-    capacity,
-    label,
-    state: node.state,
-    healthReport:
-      strays.length > 0
-        ? `Takes no work until ${strays.length} of its old containers have ended.`
-        : '',
-    used: strays.reduce(addResources, state.scheduler.usedOn(node.scheduled)),
-    numContainers: node.containers.size + strays.length,
-    lastHeartbeatMs: node.lastHeartbeatMs,
-  };
 }

@@ -33,6 +33,7 @@ export function retireIfOver(state: State, application: Application): void {
   if (!isOver(application)) return;
   for (const nodeId of application.nodeIds) {
     const node = state.nodes.get(nodeId);
+    node?.applicationIds.delete(application.submission.id);
     if (node?.state !== 'RUNNING') continue;
     node.finishedApplications.add(application.submission.id);
     state.outbox.ringNode(nodeId);

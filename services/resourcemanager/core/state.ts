@@ -1,11 +1,11 @@
 /** The core's data. The other files in this folder are the functions that change it. */
 import { invariant } from '../../../lib/errors';
 import type { Logger } from '../../../lib/logger';
-import type { AllocateResponse } from '../../../lib/protocol/allocate';
+import type { AllocateResponse, NodeUpdate } from '../../../lib/protocol/allocate';
 import type { ApplicationState, AttemptReport } from '../../../lib/protocol/applications';
-import type { CompletedContainer, ContainerReport } from '../../../lib/protocol/containers';
+import type { CompletedContainer, ContainerReport, Usage } from '../../../lib/protocol/containers';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
-import type { NodeOrders, StopOrder } from '../../../lib/protocol/nodes';
+import type { HostLists, NodeHealth, NodeOrders, StopOrder } from '../../../lib/protocol/nodes';
 import type { Resource } from '../../../lib/resources';
 import type { Timer } from '../../../lib/timers';
 import type { Allocation, Grant, SchedulerApplication } from '../scheduler/application';
@@ -15,9 +15,15 @@ import type { ClusterSettings } from '../settings';
 import type { Clock, Liveness } from './clock';
 import type { IdIssuer } from './id-issuer';
 import type { KeyRing, NodeKeys } from './keys';
-import type { ApplicationPhase, AttemptPhase, ContainerPhase, NodePhase } from './lifecycles';
+import type {
+  ApplicationPhase,
+  AttemptPhase,
+  ContainerPhase,
+  NodePhase,
+  ServicePhase,
+} from './lifecycles';
 import type { Outbox, Writes } from './outbox';
-import type { MasterAddress, NodeRecord, Outcome, Submission } from './records';
+import type { DrainRecord, MasterAddress, NodeRecord, Outcome, Submission } from './records';
 import type { Users } from './users';
 
 export interface State {
@@ -40,7 +46,13 @@ export interface State {
   readonly awaitedNodes: Set<Node>;
   /** Lost or shut down, in the order in which they will be forgotten. */
   readonly departedNodes: Set<Node>;
-  readonly nodesWithStrays: Set<Node>;
+  /** Those that are there but take no work. */
+  readonly idledNodes: Set<Node>;
+  readonly drains: Map<string, DrainRecord>;
+  hostLists: HostLists;
+  /** The latest change of each node that has had one, numbered in order. */
+  readonly nodeUpdates: Map<string, { readonly update: NodeUpdate; readonly number: number }>;
+  nodeUpdateCount: number;
   /** Every container that holds room, by the engine's name for it. */
   readonly containers: Map<Allocation, RmContainer>;
   registrations: number;
@@ -86,7 +98,9 @@ export interface Attempt {
   containersGranted: number;
   liveness: Liveness | undefined;
   /** Undefined until the AM registers with this run of the RM. */
-  session: { responseId: number; lastReply: AllocateResponse | undefined } | undefined;
+  session:
+    | { responseId: number; lastReply: AllocateResponse | undefined; nodeUpdatesSeen: number }
+    | undefined;
   /** Grants that the AM has not been sent. */
   readonly unfetched: Map<RmContainer, Grant>;
   /** Completions that the AM has not been sent, and those that its next call will confirm. */
@@ -117,6 +131,9 @@ export interface RmContainer {
   deadline: Timer | undefined;
   /** Why it is being stopped. */
   stop: StopOrder | undefined;
+  /** What its node last said of it while it ran. */
+  usage: Usage | undefined;
+  remark: string;
 }
 
 export interface Node {
@@ -124,6 +141,11 @@ export interface Node {
   readonly scheduled: SchedulerNode;
   readonly keys: NodeKeys;
   state: NodePhase;
+  readonly service: { state: ServicePhase; timer: Timer | undefined };
+  health: NodeHealth;
+  enforcement: string;
+  /** The applications that have had containers here and are not over. */
+  readonly applicationIds: Set<string>;
   registration: number;
   lastHeartbeatMs: number;
   liveness: Liveness | undefined;

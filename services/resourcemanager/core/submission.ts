@@ -67,6 +67,7 @@ export function checkSubmission(
     }),
     id: context.applicationId,
     user: user.name,
+    unixUser: user.unixUser,
     submitTimeMs: state.clock.nowMs,
     name,
 

@@ -33,7 +33,12 @@ export class Users {
   }
 
   list(): User[] {
-    return [...this.records.values()].map(({ name, groups, admin }) => ({ name, groups, admin }));
+    return [...this.records.values()].map(({ name, groups, admin, unixUser }) => ({
+      name,
+      groups,
+      admin,
+      unixUser,
+    }));
   }
 
   /** The user behind a genuine token, unless they have been revoked or replaced since. */
@@ -47,13 +52,14 @@ export class Users {
   }
 
   /** Returns the user's token, which must not leave before the write is durable. */
-  add({ name, groups, admin }: User): string {
+  add({ name, groups, admin, unixUser }: User): string {
     checkName('user', name);
+    if (unixUser !== undefined) checkName('Unix user', unixUser);
     checkLimit('The number of groups', groups.length, MOST_GROUPS);
     for (const group of groups) checkName('group', group);
     if (!this.records.has(name))
       checkLimit('The number of users', this.records.size + 1, MOST_USERS);
-    const record = { name, groups, admin, serial: ++this.lastSerial };
+    const record = { name, groups, admin, unixUser, serial: ++this.lastSerial };
     this.records.set(name, record);
     this.writes.add({ kind: 'user', id: name, value: record });
     return this.tokenOf(record);
@@ -64,7 +70,7 @@ export class Users {
     const known = this.records.get(name);
     return known?.admin
       ? this.tokenOf(known)
-      : this.add({ name, groups: known?.groups ?? [], admin: true });
+      : this.add({ groups: [], ...known, name, admin: true });
   }
 
   revoke(name: string): void {

@@ -1,17 +1,20 @@
 import { SerialQueues } from '../../../lib/async';
 import { type ClientFile, formatClientFile } from '../../../lib/credentials';
 import { HeddleError } from '../../../lib/errors';
-import type { QueueLoader } from '../../../lib/queues/loader';
+
 import { AdminServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/admin';
 import { type Route, routes } from '../../../lib/rpc/service';
+import { userFromWire, userToWire } from '../../../lib/rpc/wire/admin';
+import { nodeReportToWire } from '../../../lib/rpc/wire/client-rm';
 import { required } from '../../../lib/rpc/wire/common';
 import type { CoreHost } from '../host';
+import type { ResourceManagerSettings } from '../settings';
 
 export function adminRoutes(
   host: CoreHost,
   joinToken: string,
   addresses: Omit<ClientFile, 'token'>,
-  loadQueues: QueueLoader | undefined,
+  { loadQueues, loadHostLists }: ResourceManagerSettings,
 ): Route[] {
   // One at a time, or a slow read of an older file could replace a newer one.
   const refreshes = new SerialQueues();
@@ -19,7 +22,7 @@ export function adminRoutes(
     getJoinToken: () => ({ joinToken }),
 
     refreshQueues: () =>
-      refreshes.run('', async () => {
+      refreshes.run('queues', async () => {
         if (!loadQueues)
           throw new HeddleError(
             'BAD_FILE',
@@ -29,12 +32,37 @@ export function adminRoutes(
         return host.run((core) => core.refreshQueues(queues));
       }),
 
+    refreshNodes: ({ graceful, timeoutMs }) =>
+      refreshes.run('nodes', async () => {
+        if (!loadHostLists) {
+          throw new HeddleError(
+            'BAD_FILE',
+            'The ResourceManager has no host lists. Start it with --include-hosts FILE or --exclude-hosts FILE.',
+          );
+        }
+        const lists = await loadHostLists();
+        const nodes = await host.runDurably((core) =>
+          core.refreshNodes(lists, graceful ? { timeoutMs } : undefined),
+        );
+        return { nodes: nodes.map(nodeReportToWire), warnings: lists.warnings };
+      }),
+
+    drainNode: async ({ node, timeoutMs }) => ({
+      nodes: (await host.runDurably((core) => core.drain(node, timeoutMs))).map(nodeReportToWire),
+    }),
+
+    undrainNode: async ({ node }) => ({
+      nodes: (await host.runDurably((core) => core.undrain(node))).map(nodeReportToWire),
+    }),
+
     async addUser({ user }) {
-      const token = await host.runDurably((core) => core.users.add(required('user', user)));
+      const token = await host.runDurably((core) =>
+        core.users.add(userFromWire(required('user', user))),
+      );
       return { clientFile: formatClientFile({ ...addresses, token }) };
     },
 
-    listUsers: () => ({ users: host.run((core) => core.users.list()) }),
+    listUsers: () => ({ users: host.run((core) => core.users.list()).map(userToWire) }),
 
     async revokeUser({ name }) {
       await host.runDurably((core) => core.users.revoke(name));

@@ -5,8 +5,10 @@ import type { AllocateRequest, ResourceRequest } from '../../../../lib/protocol/
 import type { ApplicationSubmissionContext } from '../../../../lib/protocol/applications';
 import type { ContainerStatus } from '../../../../lib/protocol/containers';
 import type {
+  HostLists,
   LaunchOrder,
   NodeContainer,
+  NodeHeartbeat,
   RegisterNodeRequest,
 } from '../../../../lib/protocol/nodes';
 import { type LoadedQueues, NO_QUEUE_FILE } from '../../../../lib/queues/loader';
@@ -51,6 +53,7 @@ export class TestRm {
   readonly disk = new Map<string, string>();
   readonly nodes: TestNode[] = [];
   alice: UserIdentity;
+  hostLists: HostLists | undefined;
   private unwritten: { sequence: number; entries: [string, string | undefined][] }[] = [];
   private secrets = 0;
 
@@ -77,6 +80,7 @@ export class TestRm {
         'memory',
       ),
       queues: this.queues,
+      hostLists: this.hostLists,
       nowMs: this.nowMs,
       newSecret: () => createHash('sha256').update(String(this.secrets++)).digest(),
       log: SILENT_LOGGER,
@@ -249,8 +253,9 @@ export class TestNode {
   }
 
   /** Returns whether it has more to say. */
-  beat() {
+  beat(extra: Partial<NodeHeartbeat> = {}) {
     const reply = this.rm.core.heartbeat(this.id, {
+      ...extra,
       ...this.session,
       containerStatuses: [...this.changed.values()],
     });

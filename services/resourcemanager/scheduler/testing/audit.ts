@@ -103,7 +103,7 @@ export function audit(rm: TestRm) {
   shares.forEach(auditBacklog);
   for (const node of nodes) {
     assert.ok(
-      node.vacant.every((amount) => amount >= 0),
+      !node.accepting || node.vacant.every((amount) => amount >= 0),
       `${node.id} is not over-allocated`,
     );
     assert.ok(

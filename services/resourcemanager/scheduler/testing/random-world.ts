@@ -140,6 +140,14 @@ export class World {
       [1, () => this.addNode()],
       [1, () => this.toggleNode(), true],
       [1, () => this.refresh(), true],
+      [
+        1,
+        () =>
+          dice.oneIn(2)
+            ? rm.core.drain(dice.pick(rm.nodes).id, 3000)
+            : rm.nodes.map(({ id }) => rm.core.undrain(id)),
+        true,
+      ],
       [dice.oneIn(3) ? 1 : 0, () => rm.restart(), true],
     ];
     const [, action, shrinks] = dice.pick(
