@@ -22,13 +22,7 @@ async function detachGang(count: number, args: string[]) {
   return stdout.trim();
 }
 
-const waitUntilAsked = (id: string) =>
-  waitFor(async () => {
-    const { stderr } = await cluster.heddle(['logs', id, '--am']);
-    return stderr.includes('asking for a gang');
-  });
-
-/** Rank 0 adds up the ranks of those who call it. */
+/** Rank 0 lists the ranks of those who call it. */
 const MEET = `
   const net = require('net');
   const { RANK, WORLD_SIZE, MASTER_ADDR: host, MASTER_PORT: port } = process.env;
@@ -80,30 +74,53 @@ test('a gang that can never fit is refused with the numbers', async () => {
   });
 });
 
-test.each([
-  ['for the vcores', ['--vcores', '2']],
-  ["although the second's ApplicationMaster is in the first's way", ['--memory', '1792']],
-])('two gangs that each want most of the cluster run in turn, %s', async (_, size) => {
-  const folder = scratchFolder();
-  const common = ['--cwd', folder];
-  const holder = cluster.spawn([
-    'run',
-    ...common,
-    '--memory',
-    '1g',
-    ...sh(`echo up; ${until('go')}`),
-  ]);
-  await holder.waitForOutput(/up/);
-  const ids: string[] = [];
-  for (const name of ['a', 'b']) {
-    const script = `echo ${name} >>order; touch ${name}$RANK; ${until(`${name}$((1 - RANK))`)}; echo ${name} >>order`;
-    ids.push(await detachGang(2, [...common, ...size, ...sh(script)]));
-    await waitUntilAsked(ids.at(-1)!);
+describe('two gangs that each want most of the cluster run in turn', () => {
+  /** Their ApplicationMasters start together on one node, while the other is still full. */
+  async function compete(size: string[], bothWait: (ids: string[]) => Promise<unknown>) {
+    const folder = scratchFolder();
+    for (const file of ['free1', 'free2']) {
+      await client.submit({
+        kind: 'COMMAND',
+        resource: { memoryMb: 2048, vcores: 1 },
+        amContainerSpec: { command: ['sh', '-c', until(file)], workingDirectory: folder },
+      });
+    }
+    const ids: string[] = [];
+    for (const name of ['a', 'b']) {
+      const script = `printf ${name} >>order; touch ${name}$RANK
+        ${until(`${name}$((1 - RANK))`)}; printf ${name} >>order`;
+      ids.push(await detachGang(2, ['--cwd', folder, ...size, ...sh(script)]));
+    }
+    touch(folder, 'free1');
+    await bothWait(ids);
+    expect(readdirSync(folder)).toEqual(['free1']);
+    touch(folder, 'free2');
+    const reports = await Promise.all(ids.map((id) => client.wait(id)));
+    expect(reports.map(({ finalStatus }) => finalStatus)).toEqual(['SUCCEEDED', 'SUCCEEDED']);
+    return {
+      order: readFileSync(join(folder, 'order'), 'utf8'),
+      attempts: reports.map(({ attempts }) => attempts.length),
+    };
   }
-  expect(readdirSync(folder)).toEqual([]);
-  touch(folder, 'go');
-  for (const id of ids) expect(await client.wait(id)).toMatchObject({ finalStatus: 'SUCCEEDED' });
-  expect(readFileSync(join(folder, 'order'), 'utf8')).toBe('a\n'.repeat(4) + 'b\n'.repeat(4));
+
+  test('when each wants every vcore', async () => {
+    const hasAsked = async (id: string) =>
+      (await client.explain(id)).some(({ message }) => message.includes('gang of 2'));
+    const bothWait = (ids: string[]) => Promise.all(ids.map((id) => waitFor(() => hasAsked(id))));
+    expect(await compete(['--vcores', '2'], bothWait)).toEqual({
+      order: expect.stringMatching(/^(aaaabbbb|bbbbaaaa)$/),
+      attempts: [1, 1],
+    });
+  });
+
+  test("when the second's ApplicationMaster is what stands in the first's way", async () => {
+    const secondIsPreempted = ([, second]: string[]) =>
+      waitFor(async () => (await client.getReport(second!)).attempts[0]?.exitStatus === -102);
+    expect(await compete(['--memory', '1856'], secondIsPreempted)).toEqual({
+      order: 'aaaabbbb',
+      attempts: [1, 2],
+    });
+  });
 });
 
 test('a stream of small jobs does not starve a gang', async () => {
