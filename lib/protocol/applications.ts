@@ -64,6 +64,8 @@ export interface NewApplication {
   readonly applicationId: string;
   readonly minimumCapability: Resource;
   readonly maximumCapability: Resource;
+  /** Whether containers are granted with no vcores, whatever they ask for. */
+  readonly ignoresVcores: boolean;
 }
 
 export interface AttemptReport {

@@ -25,6 +25,7 @@ export function newApplicationToWire(issued: NewApplication): wire.GetNewApplica
     applicationId: issued.applicationId,
     minimumCapability: resourceToWire(issued.minimumCapability),
     maximumCapability: resourceToWire(issued.maximumCapability),
+    ignoresVcores: issued.ignoresVcores,
   };
 }
 
@@ -33,6 +34,7 @@ export function newApplicationFromWire(issued: wire.GetNewApplicationResponse): 
     applicationId: issued.applicationId,
     minimumCapability: resourceFromWire(issued.minimumCapability),
     maximumCapability: resourceFromWire(issued.maximumCapability),
+    ignoresVcores: issued.ignoresVcores,
   };
 }
 

@@ -164,11 +164,12 @@ export class ResourceManagerCore {
   // For users.
 
   newApplication(caller: UserIdentity): NewApplication {
-    const { sizes } = this.state.scheduler;
+    const { sizes, ignoresVcores } = this.state.scheduler;
     return {
       applicationId: this.state.ids.issue(caller.user),
       minimumCapability: sizes.minimum,
       maximumCapability: sizes.maximum(),
+      ignoresVcores,
     };
   }
 
