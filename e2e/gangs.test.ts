@@ -175,3 +175,27 @@ test('a retry restarts all, and so does a new ApplicationMaster', async () => {
   expect([status, stdout]).toEqual([0, 'try 1\ntry 1\ntry 2\ntry 2\ntry 3\ntry 3\n']);
   expect(stderr).toMatch(/^Rank 1, .* status 9\. The whole gang starts again\.\n.*uses no retry/);
 });
+
+describe('on one node whose two queues count only memory', () => {
+  const queues = scratchFile(
+    'queues.yaml',
+    'resources: memory\npreemption: {grace: 100ms, interval: 100ms}\nqueues: [a, b]\n',
+  );
+  const shared = useCluster({ nodes: 1, nodeMemory: '4g', nodeVcores: 1, queues });
+
+  test('a gang may outnumber the vcores, and being preempted uses no retry', async () => {
+    const common = ['--cwd', scratchFolder(), '--memory', '1g'];
+    const script = `echo up; ${until('go')}`;
+    const run = shared.spawn(['run', '--queue', 'a', '--replicas', '3', ...common, ...sh(script)]);
+    await run.waitForOutput(/^(up\n){3}$/);
+    const owner = await shared.heddle(['run', '--queue', 'b', ...common, '--', 'touch', 'go']);
+    expect([owner.status, await run.result]).toMatchObject([
+      0,
+      {
+        status: 0,
+        stdout: 'up\n'.repeat(6),
+        stderr: expect.stringMatching(/was preempted \(status -102\).* uses no retry/),
+      },
+    ]);
+  });
+});

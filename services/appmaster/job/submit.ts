@@ -58,13 +58,15 @@ export async function submitCommandJob(
   const lines = job.tasks.kind === 'lines' ? job.tasks.lines : [];
   const text = Buffer.from(`${lines.join('\n')}\n`);
   const driver = driverSize(lines, text.length);
-  const [{ applicationId, minimumCapability: minimum }, nodes] = await Promise.all([
+  const [{ applicationId, minimumCapability, ignoresVcores }, nodes] = await Promise.all([
     client.newApplication({ signal }),
     client.listNodes({ signal }),
   ]);
-  // A node that is away may return, as all do just after the ResourceManager has restarted.
   const replicas = job.tasks.kind === 'replicas' ? job.tasks : undefined;
-  checkFit({ task: job.resource, driver, minimum, replicas, label: job.label }, nodes);
+  const counted = (size: Resource): Resource => (ignoresVcores ? { ...size, vcores: 0 } : size);
+  const sizes = { task: counted(job.resource), driver, minimum: counted(minimumCapability) };
+  // A node that is away may return, as all do just after the ResourceManager has restarted.
+  checkFit({ ...sizes, replicas, label: job.label }, nodes);
 
   const upload = async (name: string, content: string | Buffer): Promise<LocalResource> => ({
     name,
