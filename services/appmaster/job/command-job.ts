@@ -115,8 +115,8 @@ function checkLines({ lines }: LineList): void {
 }
 
 function checkReplicas({ count }: Replicas, job: CommandJob): void {
-  if (count === 0) throw invalid('A gang needs at least one member.');
-  checkWhole('The number of replicas', count, JOB_LIMITS.replicas);
+  if (!Number.isInteger(count) || count < 1) throw invalid('A gang needs at least one member.');
+  checkLimit('The number of replicas', count, JOB_LIMITS.replicas);
   if (job.maxExecutors !== undefined) {
     throw invalid('All members of a gang run at once, so it takes no number of executors.');
   }
