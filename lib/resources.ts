@@ -35,16 +35,21 @@ export function fitsIn(size: Resource, room: Resource): boolean {
   return Object.entries(size).every(([name, amount]) => amount <= amountOf(room, name));
 }
 
+/** For people: "2 GB", "1 vcore", "2 gpu". */
+export function formatAmount(name: string, amount: number): string {
+  if (name === 'memoryMb') return formatSize(amount);
+  return `${amount} ${name === 'vcores' && amount === 1 ? 'vcore' : name}`;
+}
+
 /** For people: "2 GB, 1 vcore, 1 gpu". */
 export function formatResource(resource: Resource): string {
   const { memoryMb, vcores, ...others } = resource;
   return [
-    formatSize(memoryMb),
-    `${vcores} ${vcores === 1 ? 'vcore' : 'vcores'}`,
-    ...Object.entries(others)
-      .filter(([, amount]) => amount !== 0)
-      .map(([name, amount]) => `${amount} ${name}`),
-  ].join(', ');
+    ...Object.entries({ memoryMb, vcores }),
+    ...Object.entries(others).filter(([, amount]) => amount !== 0),
+  ]
+    .map(([name, amount]) => formatAmount(name, amount))
+    .join(', ');
 }
 
 export function checkResource(resource: Resource): void {

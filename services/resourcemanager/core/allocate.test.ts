@@ -127,3 +127,18 @@ test.each([
   master.allocate({ progress });
   expect(rm.report(master.applicationId).progress).toBe(shown);
 });
+
+test('a timeout says why an AM never got a container, but not why one at work got no more', () => {
+  const limited = { kind: 'UNMANAGED', lifetimeMs: 1000 } as const;
+  const [atWork, starved] = [rm.master(limited), rm.master(limited)];
+  master.run(row(3));
+  atWork.run(row(2));
+  starved.run(row(1, { capability: { memoryMb: 2048, vcores: 1 } }));
+  rm.pass(1000);
+  expect(rm.report(atWork.applicationId).diagnostics).toMatch(
+    /still running 1s after submission\.$/,
+  );
+  expect(rm.report(starved.applicationId).diagnostics).toMatch(
+    /still waiting for containers 1s after submission\. No node has room .* none has 2 GB/,
+  );
+});

@@ -12,7 +12,7 @@ import { APPLICATION } from './lifecycles';
 import { type Change, type Submission, toLaunchRecord } from './records';
 import { describeWait } from './blockers';
 import { saveApplication } from './retention';
-import { type Application, scheduledOf, type State } from './state';
+import { type Application, scheduledOf, type State, isFirstContainer } from './state';
 import { checkSubmission } from './submission';
 
 function enterScheduler(state: State, submission: Submission): SchedulerApplication {
@@ -65,12 +65,14 @@ export function watchLifetime(state: State, application: Application): void {
   const { submitTimeMs, lifetimeMs } = application.submission;
   if (lifetimeMs === 0) return;
   application.lifetime = state.clock.timers.at(submitTimeMs + lifetimeMs, () => {
-    const what = application.state === 'RUNNING' ? 'running' : 'waiting to start';
-    const why = application.state === 'RUNNING' ? '' : ` ${describeWait(state, application)}`;
+    const isAtWork = [...application.containers.values()].some((each) => !isFirstContainer(each));
+    const why = isAtWork ? '' : describeWait(state, application);
+    const running = why ? 'waiting for containers' : 'running';
+    const what = application.state === 'RUNNING' ? running : 'waiting to start';
     killApplication(
       state,
       application,
-      `Timed out: it was still ${what} ${formatDuration(lifetimeMs)} after submission.${why}`.trim(),
+      `Timed out: it was still ${what} ${formatDuration(lifetimeMs)} after submission. ${why}`.trim(),
     );
   });
 }
@@ -113,7 +115,11 @@ export function requeue(
   change: (scheduled: SchedulerApplication) => void,
 ): void {
   const { submission } = application;
-  if (application.outcome) throw new HeddleError('INVALID_REQUEST', `${submission.id} has ended.`);
+  if (application.outcome)
+    throw new HeddleError(
+      'INVALID_REQUEST',
+      `${submission.id} has ended, and is in no queue any more.`,
+    );
   const scheduled = scheduledOf(application);
   change(scheduled);
   application.submission = {

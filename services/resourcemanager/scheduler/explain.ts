@@ -1,10 +1,9 @@
 /** Puts the engine's own refusals into words, each with the change that would clear it. */
 import type { Blocker } from '../../../lib/protocol/queues';
-import { boundsFor, floorResource } from '../../../lib/queues/capacities';
+import { boundsFor, floor, floorResource } from '../../../lib/queues/capacities';
 import type { Amount, Amounts } from '../../../lib/queues/config';
 import type { SettingChange } from '../../../lib/queues/setting-names';
-import { formatResource } from '../../../lib/resources';
-import { formatSize } from '../../../lib/units';
+import { formatAmount, formatResource } from '../../../lib/resources';
 import type { Share } from './accounts';
 import { type AdmissionRefusal, homeSeat } from './admission';
 import type { SchedulerApplication } from './application';
@@ -12,7 +11,7 @@ import type { Ask } from './ask';
 import type { Engine } from './engine';
 import type { LimitRefusal } from './limits';
 import { settingTarget } from './policies/user-limits';
-import { MEMORY, type Vector } from './vector';
+import type { Vector } from './vector';
 
 /** A blocker whose remedy is to be completed with the words for `changes` in the operator's file. */
 export interface Finding extends Blocker {
@@ -23,10 +22,24 @@ export function formatVector(engine: Engine, vector: Vector): string {
   return formatResource(floorResource(engine.types.toResource(vector)));
 }
 
+/** Only the resources at these places in the vector: "2 GB and 1 gpu". */
+export function formatParts(engine: Engine, vector: Vector, dimensions: readonly number[]): string {
+  return dimensions
+    .map((index) => formatAmount(engine.types.names[index] ?? '', floor(vector[index] ?? 0)))
+    .join(' and ');
+}
+
+/** The resources that `size` has, and in which `isShort` holds; failing that, all that it has. */
+function tightIn(size: Vector, isShort: (amount: number, index: number) => boolean): number[] {
+  const asked = size.flatMap((amount, index) => (amount > 0 ? [index] : []));
+  const tight = asked.filter((index) => isShort(size[index] ?? 0, index));
+  return tight.length > 0 ? tight : asked;
+}
+
 export function describeAsk(engine: Engine, { gang, count, size, role }: Ask): string {
   const each = formatVector(engine, size);
   return gang
-    ? `a gang of ${count} × ${each}`
+    ? `a gang of ${count} × (${each})`
     : `${role === 'master' ? 'an ApplicationMaster' : 'a container'} of ${each}`;
 }
 
@@ -50,6 +63,19 @@ function raisedMaximum(engine: Engine, share: Share, ask: Ask): Amounts {
   return raised;
 }
 
+function describeMaximum(engine: Engine, share: Share, ask: Ask): string {
+  const { used, reserved, maximum, ceiling } = share;
+  const tight = tightIn(
+    ask.size,
+    (amount, index) => (used[index] ?? 0) + amount * ask.step > (ceiling?.[index] ?? Infinity),
+  );
+  const uses = tight.some((index) => (reserved[index] ?? 0) > 0) ? 'uses or reserves' : 'uses';
+  return (
+    `Queue ${share.queue.path} ${uses} ${formatParts(engine, used, tight)}, and its maximum is ` +
+    `${formatParts(engine, maximum, tight)}. That leaves no room for ${describeAsk(engine, ask)}.`
+  );
+}
+
 export function explainLimit(engine: Engine, ask: Ask, refusal: LimitRefusal): Finding {
   const { share } = refusal;
   const { path } = share.queue;
@@ -59,11 +85,9 @@ export function explainLimit(engine: Engine, ask: Ask, refusal: LimitRefusal): F
     case 'queue-maximum':
       return {
         kind: 'queue-maximum',
-        message:
-          `Queue ${path} uses ${formatVector(engine, share.used)} of its maximum of ${formatVector(engine, share.maximum)}, ` +
-          `which leaves no room for ${describeAsk(engine, ask)}.`,
+        message: describeMaximum(engine, share, ask),
         remedy:
-          "Wait for the queue's containers to end, or move the application with `heddle move`.",
+          "Wait for the queue's containers to end, or change queue with `heddle move ID QUEUE`.",
         changes: [
           {
             setting: 'maximum',
@@ -75,15 +99,14 @@ export function explainLimit(engine: Engine, ask: Ask, refusal: LimitRefusal): F
       };
     case 'user-limit': {
       const amount = (value: number): string =>
-        refusal.dimension === MEMORY
-          ? formatSize(value)
-          : `${value} ${engine.types.names[refusal.dimension] ?? ''}`;
-      const sharing = refusal.activeUsers > 1 ? `, with ${refusal.activeUsers} users waiting` : '';
+        formatAmount(engine.types.names[refusal.dimension] ?? '', value);
+      const sharing =
+        refusal.activeUsers > 1 ? ` while ${refusal.activeUsers} users compete for it` : '';
       const changes = refusal.changes();
       return {
         kind: 'user-limit',
         message:
-          `${ask.seat.user.name} uses ${amount(refusal.used)} in queue ${path}, where their limit is ${amount(refusal.limit)}${sharing}. ` +
+          `User ${ask.seat.user.name} uses ${amount(refusal.used)} in queue ${path}, where their limit is ${amount(refusal.limit)}${sharing}. ` +
           `That leaves no room for ${describeAsk(engine, ask)}.`,
         remedy: `Wait for this user's containers to end${changes.length > 0 ? '' : ', or have their weight in the queue raised'}.`,
         changes,
@@ -136,12 +159,14 @@ function explainAmShare(
       ) <= 1
     );
   });
-  const whose = of === 'user' ? `${user.name}'s ApplicationMasters` : 'ApplicationMasters';
+  const tight = tightIn(size, (amount, index) => (held[index] ?? 0) + amount > (limit[index] ?? 0));
+  const percent = Number((share.queue.settings.amShare * 100).toFixed(2));
+  const whose = of === 'user' ? `User ${user.name}'s ApplicationMasters` : 'ApplicationMasters';
   return {
     kind: 'am-share',
     message:
-      `${whose} in queue ${share.queue.path} hold ${formatVector(engine, held)} of the ${formatVector(engine, limit)} ` +
-      `that an AM share of ${share.queue.settings.amShare} allows, and this one needs ${formatVector(engine, size)}.`,
+      `${whose} in queue ${share.queue.path} hold ${formatParts(engine, held, tight)}, and its AM share of ${percent}% ` +
+      `allows them ${formatParts(engine, limit, tight)}. This one needs ${formatParts(engine, size, tight)} more.`,
     remedy: `Wait for another of ${of === 'user' ? 'their' : "the queue's"} applications to end.`,
     changes:
       enough === undefined ? [] : [{ setting: 'amShare', ...settingTarget(share), value: enough }],
@@ -161,8 +186,8 @@ export function explainAdmission(
     refusal.kind === 'queue-applications' ? refusal.queue.shareOf(share.partition) : undefined;
   return {
     kind: 'application-limit',
-    message: `${limited ? `Queue ${limited.queue.path}` : user} may run ${limit} ${limit === 1 ? 'application' : 'applications'} at once, and runs ${running}.`,
-    remedy: 'Wait for one of them to end.',
+    message: `${limited ? `Queue ${limited.queue.path}` : `User ${user}`} may run ${limit} ${limit === 1 ? 'application' : 'applications'} at once, and already runs ${running}.`,
+    remedy: `Wait for one of ${limited ? "the queue's" : 'their'} applications to end.`,
     changes: [
       limited
         ? { setting: 'maxRunningApplications', ...settingTarget(limited), value: running + 1 }

@@ -49,7 +49,7 @@ function checkLabelExists(engine: Engine, queue: Queue, label: string): void {
 function describe({ gang }: Request, resource: Resource): string {
   const size = formatResource(resource);
   return gang
-    ? `A gang of ${gang.members} × ${size}${gang.onePerNode ? ', one per node,' : ''}`
+    ? `A gang of ${gang.members} × (${size})${gang.onePerNode ? ', one per node,' : ''}`
     : `A container of ${size}`;
 }
 

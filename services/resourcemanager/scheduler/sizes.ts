@@ -5,6 +5,7 @@ import {
   amountOf,
   checkResource,
   fitsIn,
+  formatAmount,
   formatResource,
   NO_RESOURCE,
   type Resource,
@@ -125,7 +126,7 @@ export class Sizes {
         const [whose, cap] =
           queueCap < clusterCap ? [`queue ${scope.queue}`, queueCap] : ['this cluster', clusterCap];
         throw impossible(
-          `A container of ${formatResource(request)} is above the maximum allocation of ${whose}, ${cap} ${name}.`,
+          `A container of ${formatResource(request)} is above the maximum allocation of ${whose}, ${formatAmount(name, cap)}. Ask for less.`,
         );
       }
       const minimum = amountOf(this.minimum, name);

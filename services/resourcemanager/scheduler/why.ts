@@ -12,6 +12,7 @@ import {
   explainClaim,
   explainLimit,
   type Finding,
+  formatParts,
   formatVector,
 } from './explain';
 import { refreshEntitlements } from './ledger';
@@ -56,7 +57,7 @@ function missingNodes(engine: Engine, { partition: { label } }: Ask): Finding {
   }
   return {
     kind: 'label',
-    message: `No active node is ${label === '' ? 'without a label' : `labelled ${label}`}. There are nodes ${list(others.map((other) => describeNodes(other.label)))}.`,
+    message: `No active node is ${label === '' ? 'without a label' : `labelled ${label}`}. The active nodes' labels: ${list(others.map((other) => other.label || '(none)'))}.`,
     remedy: `Start a node ${describeNodes(label)}, or submit again with another --label.`,
   };
 }
@@ -93,17 +94,32 @@ function locality(engine: Engine, ask: Ask): Finding {
     const where = ask.avoid ? 'a node on which it has not failed' : wanted;
     return {
       kind: 'locality',
-      message: `It holds out for ${where}, for ${formatDuration(Math.max(0, untilMs - engine.clock.nowMs))} more.`,
-      remedy: ask.avoid ? 'Wait.' : "Wait, or lower the ResourceManager's locality-delay.",
+      message: `A request holds out for ${where}, for ${formatDuration(Math.max(0, untilMs - engine.clock.nowMs))} more.`,
+      remedy: ask.avoid
+        ? 'Wait: after that, any node will do.'
+        : "Wait, or lower the ResourceManager's locality-delay.",
     };
   }
   const present =
     countSlots(ask, (node) => (localityOn(ask, node) ? node.capacity : undefined)) > 0;
   return {
     kind: 'locality',
-    message: `It will run only on ${wanted}, where ${present ? 'there is no room for' : 'no active node could hold'} ${describeAsk(engine, ask)}.`,
+    message: `A request insists on ${wanted}, where ${present ? 'there is no room for' : 'no active node could hold'} ${describeAsk(engine, ask)}.`,
     remedy: `${present ? 'Wait for room there' : 'Start a node there'}, or have the request relax its locality.`,
   };
+}
+
+/** Totals hide that what is free lies in pieces, and which resource has run out. */
+function describeLack(engine: Engine, ask: Ask, slots: number): string {
+  const what = describeAsk(engine, ask);
+  if (ask.gang)
+    return `There is room for ${slots === 0 ? 'no member' : `only ${slots}`} of ${what}.`;
+  const nodes = [...ask.partition.pool.nodes];
+  const short = ask.size.flatMap((amount, index) =>
+    nodes.every(({ vacant }) => (vacant[index] ?? 0) < amount) ? [index] : [],
+  );
+  const lack = short.map((index) => formatParts(engine, ask.size, [index])).join(' or ');
+  return `No node has room for ${what}${lack ? `: none has ${lack} free` : ''}.`;
 }
 
 function noRoom(engine: Engine, ask: Ask, slots: number): Finding {
@@ -123,10 +139,13 @@ function noRoom(engine: Engine, ask: Ask, slots: number): Finding {
   } else if (ask.gang && gatherer) {
     progress = ` The gang of ${gatherer.application.spec.id} gathers room first.`;
   }
-  const lack = ask.gang ? `There is room for only ${slots} members of` : 'No node has room for';
+  const { label } = ask.partition;
+  const which = engine.partitions.size > 1 ? ` ${describeNodes(label)}` : '';
+  const nodes =
+    pool.nodes.size === 1 ? `one node${which} has` : `${pool.nodes.size} nodes${which} have`;
   return {
     kind: 'no-room',
-    message: `${lack} ${describeAsk(engine, ask)}. The ${pool.nodes.size === 1 ? 'one node has' : `${pool.nodes.size} nodes have`} ${free} free, of ${formatVector(engine, pool.total)}.${progress}`,
+    message: `${describeLack(engine, ask, slots)} The ${nodes} ${free} free, of ${formatVector(engine, pool.total)}.${progress}`,
     remedy: 'Wait for running containers to end, or add a node.',
   };
 }
