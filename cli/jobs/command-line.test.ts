@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
-import { rangeValue, resourceValue, variableValue } from './flags';
+import { countsValue } from '../options';
+import { rangeValue, variableValue } from './flags';
 import { splitInputLines } from './input-lines';
 import { scratchHint } from './scratch-hint';
 import { fileToSend } from './submission';
@@ -28,9 +29,9 @@ test('--env splits at the first equals sign, or copies', () => {
 });
 
 test('--resource takes a name and a count', () => {
-  expect(resourceValue('yarn.io/gpu=2')).toEqual(['yarn.io/gpu', 2]);
+  expect(countsValue('yarn.io/gpu=2', { fpga: 1 })).toEqual({ 'yarn.io/gpu': 2, fpga: 1 });
   for (const text of ['gpu', 'gpu=-1', 'gpu=0.5', '__proto__=1', 'vcores=2', 'gpu=99999999999']) {
-    expect(() => resourceValue(text)).toThrow(InvalidArgumentError);
+    expect(() => countsValue(text)).toThrow(InvalidArgumentError);
   }
 });
 

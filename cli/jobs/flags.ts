@@ -1,11 +1,18 @@
 /** The flags that describe a job, and how their values are read. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { resolve } from 'node:path';
+import type { Counts } from '../../lib/config/values';
 import { LIMITS } from '../../lib/limits';
-import { checkLabel } from '../../lib/protocol/nodes';
-import { checkResource, NO_RESOURCE, type Resource } from '../../lib/resources';
+import type { Resource } from '../../lib/resources';
 import type { IndexRange } from '../../services/appmaster/job';
-import { durationValue, repeated, sizeValue, valueParser, wholeValue } from '../options';
+import {
+  countsValue,
+  durationValue,
+  labelValue,
+  repeated,
+  sizeValue,
+  wholeValue,
+} from '../options';
 
 export interface JobFlags {
   readonly array?: IndexRange;
@@ -18,7 +25,7 @@ export interface JobFlags {
   readonly label?: string;
   readonly memory: number;
   readonly vcores: number;
-  readonly resource?: readonly (readonly [string, number])[];
+  readonly resource?: Counts;
   readonly executors?: number;
   readonly env?: readonly (readonly [string, string])[];
   readonly file?: readonly string[];
@@ -56,21 +63,6 @@ export function variableValue(text: string, own = process.env): [string, string]
   return [name, value];
 }
 
-export function resourceValue(text: string): [string, number] {
-  const [, name, amount] = /^\s*([^=\s]+)\s*=\s*(\d+)\s*$/.exec(text) ?? [];
-  if (name === undefined) throw new InvalidArgumentError('Give a name and a count, like gpu=1.');
-  if (/^(memory(-?mb)?|vcores)$/i.test(name)) {
-    throw new InvalidArgumentError('Use --memory or --vcores for that.');
-  }
-  valueParser(() => checkResource({ ...NO_RESOURCE, [name]: Number(amount) }))(text);
-  return [name, Number(amount)];
-}
-
-function labelValue(text: string): string {
-  valueParser(checkLabel)(text);
-  return text;
-}
-
 function timeoutValue(text: string): number {
   const milliseconds = durationValue(text);
   if (milliseconds === 0) throw new InvalidArgumentError('Leave it out to have no timeout.');
@@ -81,7 +73,7 @@ export function resourceOf(flags: JobFlags): Resource {
   return {
     memoryMb: flags.memory,
     vcores: flags.vcores,
-    ...Object.fromEntries(flags.resource ?? []),
+    ...flags.resource,
   };
 }
 
@@ -97,7 +89,7 @@ export function addJobFlags(command: Command): Command {
         .default(512, '512m'),
     )
     .option('--vcores <n>', 'cores for each task', wholeValue(0, LIMITS.resourceAmount), 1)
-    .option('--resource <name=n>', 'another resource for each task', repeated(resourceValue))
+    .option('--resource <name=n>', 'another resource for each task', countsValue)
     .option('--executors <n>', 'the most tasks at once (default: all that fit)', wholeValue(1))
     .option('--env <name[=value]>', 'set a variable, or copy yours', repeated(variableValue))
     .option('--file <path[#name]>', 'send a file or folder to each task', repeated(String))

@@ -42,7 +42,7 @@ export const COUNTS: ValueType<Counts> = {
       const [, name, amount] = /^\s*([^=\s]+)\s*=\s*(\d+)\s*$/.exec(pair) ?? [];
       if (name === undefined) refuse(pair.trim(), 'a name and a count, like gpu=2');
       if (/^(memory(-?mb)?|vcores)$/i.test(name)) {
-        refuse(name, 'for this list: memory and vcores are given by themselves');
+        refuse(name, 'for this list: memory and vcores have flags of their own');
       }
       if (counts.has(name)) {
         throw new HeddleError('INVALID_REQUEST', `${quote(name)} is given twice.`);
