@@ -8,12 +8,16 @@ import { addHealthCommand } from './commands/health';
 import { addKillCommand } from './commands/kill';
 import { addLocalCommand } from './commands/local';
 import { addLogsCommand } from './commands/logs';
+import { addMoveCommand } from './commands/move';
 import { addNodeManagerCommand } from './commands/nodemanager';
 import { addNodesCommand } from './commands/nodes';
+import { addPriorityCommand } from './commands/priority';
+import { addQueuesCommand } from './commands/queues';
 import { addResourceManagerCommand } from './commands/resourcemanager';
 import { addRunCommand } from './commands/run';
 import { addStatusCommand } from './commands/status';
 import { addWaitCommand } from './commands/wait';
+import { addWhyCommand } from './commands/why';
 import { runProgram } from './program';
 
 /** In the order of `heddle --help`. */
@@ -25,7 +29,11 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addLogsCommand,
   addAppsCommand,
   addStatusCommand,
+  addWhyCommand,
   addKillCommand,
+  addMoveCommand,
+  addPriorityCommand,
+  addQueuesCommand,
   addNodesCommand,
   // Clusters.
   addLocalCommand,

@@ -109,7 +109,7 @@ test("logs shows a job's tasks, one task, or its containers", async () => {
 test('a waiting run says why; apps and status show it; kill ends it', async () => {
   const hog = await detach('--vcores', '2', '--name', 'hog', ...sh(AT_GATE));
   const waiting = cluster.spawn(['run', '--name', 'waiter', 'true']);
-  await waiting.waitForOutput(/has not started yet\. \S/, 'stderr');
+  await waiting.waitForOutput(/has not started yet\.\n\n\S/, 'stderr');
 
   const [active, accepted, newest, nobody, status] = await Promise.all([
     cluster.json(['apps', '--state', 'active', '--mine', '--queue', 'default']),

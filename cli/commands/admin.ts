@@ -4,7 +4,7 @@ import { quote } from '../../lib/errors';
 import { UsageError } from '../failure';
 import { clusterFileOf, clusterOption, examples, jsonOption } from '../options';
 import { print, printJson, say, write } from '../output';
-import { formatTable } from '../table';
+import { formatColumns, formatTable } from '../table';
 
 interface AddFlags {
   readonly groups?: string[];
@@ -48,6 +48,18 @@ async function listUsers(admin: AdminClient, json: boolean): Promise<void> {
   return print(formatTable(['NAME', 'ROLE', 'GROUPS'], rows));
 }
 
+async function refreshQueues(admin: AdminClient, json: boolean): Promise<void> {
+  const { added, changed, removed, warnings } = await admin.refreshQueues();
+  if (json) return printJson({ added, changed, removed, warnings });
+  for (const warning of warnings) say(`Warning: ${warning}`);
+  const rows = Object.entries({ Added: added, Changed: changed, Removed: removed }).flatMap(
+    ([what, paths]) => paths.map((path) => [what, path]),
+  );
+  return print(
+    rows.length > 0 ? formatColumns(rows) : 'The file is in force. No queue has changed.',
+  );
+}
+
 function groupsValue(text: string, earlier: readonly string[] = []): string[] {
   const groups = text.split(',').map((group) => group.trim());
   return [...earlier, ...groups.filter((group) => group !== '')];
@@ -85,10 +97,15 @@ function addUserCommands(user: Command): void {
 }
 
 export function addAdminCommand(program: Command): void {
-  const admin = subcommand(program, 'admin', 'operate a cluster: its join token and its users');
+  const admin = subcommand(program, 'admin', 'operate a cluster: its queues, join token and users');
   subcommand(admin, 'join-token', 'print what `heddle nodemanager --join` needs').action(
     (_flags: unknown, command: Command) =>
       withAdmin(command, async (client) => print(await client.getJoinToken())),
   );
+  subcommand(admin, 'refresh-queues', 'reread the queue file; a bad one changes nothing')
+    .addOption(jsonOption())
+    .action((flags: { json?: true }, command: Command) =>
+      withAdmin(command, (client) => refreshQueues(client, flags.json === true)),
+    );
   addUserCommands(subcommand(admin, 'user', 'add, list and revoke users'));
 }

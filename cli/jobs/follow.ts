@@ -77,13 +77,6 @@ async function followToEnd(
   const tally = new Tally();
   const containers = new ContainerOutput(client, true);
   const isBuiltIn = isJob(first) || isGang(first);
-  // It ends with the client, and any failure of its own is one that the watch meets too.
-  explainWaiting(client, first.id, isBuiltIn).then(
-    (why) => {
-      if (why) say(why);
-    },
-    () => undefined,
-  );
   if (isJob(first)) await followTasks(client, first.id, tally, output);
   const gang = isGang(first)
     ? await printGang(client, first.id, { follow: true, output: output ? containers : undefined })
@@ -110,10 +103,15 @@ export async function follow(
   options: FollowOptions,
 ): Promise<Outcome> {
   const first = await client.getReport(id);
+  const ended = new AbortController();
+  // Any failure of its own is one that the watch meets too.
+  explainWaiting(client, id, ended.signal).catch(() => undefined);
   try {
     return await followToEnd(client, first, options);
   } catch (error) {
     if (options.throwaway || !hasReason(error, 'UNAVAILABLE', 'TIMEOUT')) throw error;
     throw new HeddleError(error.reason, `${error.message}\n${howToReturn(id)}`, { cause: error });
+  } finally {
+    ended.abort();
   }
 }

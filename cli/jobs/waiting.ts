@@ -1,28 +1,67 @@
-import type { HeddleClient } from '../../client';
+/** Tells whoever is attached why their application gets nowhere. */
+import type { ApplicationReport, Blocker, HeddleClient, Resource } from '../../client';
 import { sleep } from '../../lib/async';
-import { hasEnded } from '../../lib/protocol/applications';
+import { fitsIn, NO_RESOURCE } from '../../lib/resources';
+import { sayStyled } from '../output';
+import { formatBlockers, headingOf } from '../views/blockers';
 
-const PATIENCE_MS = 3000;
+/** A wait is worth a notice when two looks in a row find it. */
+const LOOK_INTERVAL_MS = 1500;
 
-/** Resolves with why an application has not got going, or with nothing once it has. */
+/** Decides which looks earn a notice: one for each wait, and another when its kinds change. */
+export class Notices {
+  private lastSeen = '';
+  private lastTold = '';
+
+  /** `blockers` is empty for an application that is at work. */
+  isDue(report: Pick<ApplicationReport, 'progress'>, blockers: readonly Blocker[]): boolean {
+    const kinds = [...new Set(blockers.map(({ kind }) => kind))].sort().join();
+    const seen = `${report.progress} ${kinds}`;
+    const hasLasted = seen === this.lastSeen;
+    this.lastSeen = seen;
+    if (!hasLasted || kinds === this.lastTold) return false;
+    this.lastTold = kinds;
+    return kinds !== '';
+  }
+}
+
+/** Listing a large job's containers is costly, so each master's size is asked for only once. */
+class MasterSize {
+  private containerId = '';
+  private size = NO_RESOURCE;
+
+  constructor(private readonly client: HeddleClient) {}
+
+  async of(report: ApplicationReport, signal: AbortSignal): Promise<Resource> {
+    const containerId = report.attempts.at(-1)?.containerId ?? '';
+    if (containerId !== this.containerId) {
+      const { containers } = await this.client.listContainers(report.id, { signal });
+      this.size = containers.find(({ id }) => id === containerId)?.resource ?? NO_RESOURCE;
+      this.containerId = containerId;
+    }
+    return this.size;
+  }
+}
+
+/** Goes on until `signal` aborts, and then rejects. */
 export async function explainWaiting(
   client: HeddleClient,
   id: string,
-  isJob: boolean,
-): Promise<string | undefined> {
-  for (let wasAlone = false; ;) {
-    await sleep(PATIENCE_MS);
-    const { state, attempts, diagnostics } = await client.getReport(id);
-    if (hasEnded(state)) return undefined;
-    if (state !== 'RUNNING') {
-      if (attempts.at(-1)?.containerId || diagnostics === '') continue;
-      return `${id} has not started yet. ${diagnostics}`;
-    }
-    if (!isJob) return undefined;
-    const { containers } = await client.listContainers(id);
-    if (containers.length > 1) return undefined;
-    // At the first look, its ApplicationMaster may only just have started.
-    if (wasAlone) return `${id} is waiting for room for its tasks; see \`heddle nodes\`.`;
-    wasAlone = true;
+  signal: AbortSignal,
+): Promise<never> {
+  const notices = new Notices();
+  const master = new MasterSize(client);
+  for (;;) {
+    await sleep(LOOK_INTERVAL_MS, signal);
+    const report = await client.getReport(id, { signal });
+    const runs = report.state === 'RUNNING';
+    const isAtWork =
+      runs && (report.kind === 'COMMAND' || !fitsIn(report.used, await master.of(report, signal)));
+    const blockers = isAtWork ? [] : await client.explain(id, { signal });
+    if (!notices.isDue(report, blockers)) continue;
+    const heading = runs
+      ? `${id} has started, but none of its tasks can run now.`
+      : headingOf(report, blockers);
+    sayStyled(`${formatBlockers(heading, blockers, process.stderr)}\n`);
   }
 }
