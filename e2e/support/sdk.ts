@@ -2,7 +2,13 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
-import { AmRmClient, HeddleClient, NmClient, type RegisterOptions } from '../../client';
+import {
+  AmRmClient,
+  HeddleClient,
+  NmClient,
+  type RegisterOptions,
+  type Submission,
+} from '../../client';
 import { parseAddress } from '../../lib/address';
 import { parseClientFile } from '../../lib/credentials';
 import { Connection } from '../../lib/rpc/connection';
@@ -45,15 +51,19 @@ export function useSdk(cluster: TestCluster) {
     return closing(await HeddleClient.connect({ cluster: file }));
   }
 
-  async function unmanagedApplication(file = cluster.clientFile) {
+  async function unmanagedApplication(file = cluster.clientFile, submission: Submission = {}) {
     const submitter = await client(file);
-    const id = await submitter.submit({ kind: 'UNMANAGED' });
+    const id = await submitter.submit({ ...submission, kind: 'UNMANAGED' });
     const token = await waitFor(async () => (await submitter.getReport(id)).amRmToken);
     return { client: submitter, id, token };
   }
 
-  async function master(file = cluster.clientFile, options: RegisterOptions = {}) {
-    const application = await unmanagedApplication(file);
+  async function master(
+    file = cluster.clientFile,
+    options: RegisterOptions = {},
+    submission?: Submission,
+  ) {
+    const application = await unmanagedApplication(file, submission);
     const unmanaged = { token: application.token, cluster: file };
     const rm = closing(await AmRmClient.register({ ...options, unmanaged }));
     return { ...application, rm, nm: closing(new NmClient(rm)) };
