@@ -30,17 +30,17 @@ export function useQueueCluster(options: ClusterOptions) {
   return {
     cluster,
     file,
-    async setQueues(text: string): Promise<void> {
+    setQueues: async (text: string): Promise<void> => {
       writeFileSync(file, text);
       expect((await asAdmin((admin) => admin.refreshQueues())).warnings).toEqual([]);
     },
     /** Through the command, whose result it returns. */
-    refreshWith(text: string) {
+    refreshWith: (text: string) => {
       writeFileSync(file, text);
       return cluster.heddle(['admin', 'refresh-queues']);
     },
     /** Returns the path of their client file. */
-    async addUser(user: NewUser): Promise<string> {
+    addUser: async (user: NewUser): Promise<string> => {
       return scratchFile('client.json', await asAdmin((admin) => admin.addUser(user)), 0o600);
     },
   };

@@ -264,7 +264,7 @@ describe('the AM share', () => {
     expect(rm.core.explain(rm.alice, second!)).toEqual([
       {
         kind: 'am-share',
-        message: expect.stringMatching(/hold 2 GB.* of the 1 GB.* needs 2 GB/),
+        message: expect.stringMatching(/hold 2 GB.* allows them 1 GB.* needs 2 GB/),
         remedy: expect.stringContaining(
           'yarn.scheduler.capacity.root.a.maximum-am-resource-percent to 0.41',
         ),
