@@ -97,6 +97,7 @@ export class CommandRunner {
   /** Ends whatever tasks have running. */
   async stop(): Promise<void> {
     this.stopped = true;
+    this.scratch.close();
     if (this.launcher.isBusy) await sleep(CONTAINER_KILL_WAIT_MS);
     await stopTaskProcesses(this.launcher, this.plan.killGraceMs);
   }

@@ -1,16 +1,35 @@
 /**
  * The folder that tasks run in. It holds a copy of the shipped files, so that no task can spoil
- * them for the next; between tasks, only what has changed is copied again.
+ * them for the next; between tasks, only what has changed is copied again. A large
+ * folder is watched, so that finding what has changed does not cost a call for each file.
  */
 import { chmodSync, constants, lstatSync, readdirSync, type Stats } from 'node:fs';
 import * as fs from 'node:fs/promises';
+import { basename } from 'node:path';
 import { errorCode } from '../../../lib/errors';
+import { type Changes, ChangeWatcher } from './change-watcher';
+
+/** Up to here, looking at every entry costs little beside starting a process. */
+const MOST_ENTRIES_UNWATCHED = 32;
+/** Watches come from an allowance that all of the Unix user's processes share. */
+const MOST_FOLDERS_WATCHED = 10_000;
+/**
+ * A watch misses writes through a memory map, so everything is still looked at now and then.
+ * This is many times what one look costs, which keeps their share of a job's time small.
+ */
+const FULL_CHECK_GAP_MS_PER_ENTRY = 1;
 
 /** How an entry looked when it was put in place. */
 interface Copy {
   readonly fingerprint: string;
   /** For a folder: its entries, by their names' bytes as Latin-1, since a name need not be text. */
   readonly entries?: Map<string, Copy | undefined>;
+}
+
+interface Folder {
+  readonly source: Buffer;
+  readonly path: Buffer;
+  readonly entries: Map<string, Copy | undefined>;
 }
 
 const SLASH = Buffer.from('/');
@@ -82,8 +101,39 @@ async function restore(source: Buffer, target: Buffer, before: Copy | undefined)
   return copy;
 }
 
+function* foldersOf(source: Buffer, path: Buffer, { entries }: Copy): Generator<Folder> {
+  if (!entries) return;
+  yield { source, path, entries };
+  for (const [name, entry] of entries) {
+    if (entry?.entries) yield* foldersOf(child(source, name), child(path, name), entry);
+  }
+}
+
+/** If so, it may have been replaced, and its watch lost. Its own events bear its own name. */
+function touchesShippedFolder(changes: Changes<Folder>): boolean {
+  return [...changes].some(
+    ([{ path, entries }, names]) =>
+      names.has(basename(path.toString('latin1'))) ||
+      [...names].some((name) => entries.get(name)?.entries),
+  );
+}
+
+async function undo(changes: Changes<Folder>): Promise<void> {
+  for (const [{ source, path, entries }, names] of changes) {
+    for (const name of names) {
+      const target = child(path, name);
+      if (!entries.has(name)) await remove(target);
+      else entries.set(name, await restore(child(source, name), target, entries.get(name)));
+    }
+  }
+}
+
 export class ScratchFolder {
   private copy: Copy | undefined;
+  private readonly watcher = new ChangeWatcher<Folder>();
+  /** Other systems report changes late. */
+  private mayWatch = process.platform === 'linux';
+  private fullCheckAtMs = 0;
 
   /** `shippedPath` does not exist when the job ships nothing. */
   constructor(
@@ -93,6 +143,27 @@ export class ScratchFolder {
 
   /** Afterwards the folder holds the shipped files as they were shipped, and nothing else. */
   async reset(): Promise<void> {
-    this.copy = await restore(Buffer.from(this.shippedPath), Buffer.from(this.path), this.copy);
+    const changes = performance.now() < this.fullCheckAtMs ? await this.watcher.take() : undefined;
+    if (changes && !touchesShippedFolder(changes)) await undo(changes);
+    else await this.checkEverything();
+  }
+
+  close(): void {
+    this.mayWatch = false;
+    this.watcher.stop();
+  }
+
+  private async checkEverything(): Promise<void> {
+    const [source, path] = [Buffer.from(this.shippedPath), Buffer.from(this.path)];
+    this.watcher.stop();
+    this.copy = await restore(source, path, this.copy);
+    if (!this.mayWatch) return;
+    const folders = [...foldersOf(source, path, this.copy)];
+    const entryCount = folders.reduce((count, { entries }) => count + entries.size, 0);
+    this.mayWatch =
+      entryCount > MOST_ENTRIES_UNWATCHED &&
+      folders.length <= MOST_FOLDERS_WATCHED &&
+      this.watcher.start(folders);
+    this.fullCheckAtMs = performance.now() + entryCount * FULL_CHECK_GAP_MS_PER_ENTRY;
   }
 }
