@@ -11,7 +11,7 @@ import {
   type ResponseOf,
   type ServiceDefinition,
 } from './definition';
-import { errorOf } from './status';
+import { errorOf, isRefusal } from './status';
 
 const DEFAULT_UNARY_TIMEOUT_MS = 20_000;
 
@@ -128,11 +128,20 @@ function upload(dial: Dial, requests: AsyncIterable<unknown>): Promise<unknown> 
   });
 }
 
+const interruptions = new WeakSet<HeddleError>();
+
+/** Whether `error` ended a stream that the daemon had taken on, and was not the daemon's answer. */
+export function isInterruption(error: unknown): boolean {
+  return error instanceof HeddleError && interruptions.has(error);
+}
+
 /** Yields every message that arrived, and only then the failure, if there was one. */
 function readStream(dial: Dial, call: grpc.ClientReadableStream<unknown>): AsyncIterable<unknown> {
   cancelOnAbort(call, dial.signal);
   let ended: grpc.StatusObject | undefined;
   let wake = (): void => undefined;
+  let accepted = false;
+  call.once('metadata', () => (accepted = true));
   call.on('error', () => undefined);
   call.on('readable', () => {
     wake();
@@ -149,7 +158,10 @@ function readStream(dial: Dial, call: grpc.ClientReadableStream<unknown>): Async
         else if (ended) break;
         else await new Promise<void>((resolve) => (wake = resolve));
       }
-      if (ended.code !== grpc.status.OK) throw dial.fail(ended);
+      if (ended.code === grpc.status.OK) return;
+      const error = dial.fail(ended);
+      if (accepted && !isRefusal(ended)) interruptions.add(error);
+      throw error;
     } finally {
       if (!ended) call.cancel();
     }

@@ -1,7 +1,7 @@
 /** The one retry policy: only transient failures, with a jittered pause that grows to a second. */
 import { sleep } from '../async';
 import type { HeddleError } from '../errors';
-import { isTransient } from './connection';
+import { isInterruption, isTransient } from './connection';
 
 const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 1000;
@@ -58,7 +58,6 @@ export async function* resuming<Message>(
 ): AsyncGenerator<Message> {
   const backoff = new Backoff(options);
   for (;;) {
-    const openedAtMs = performance.now();
     try {
       for await (const message of open()) {
         backoff.reset();
@@ -66,8 +65,8 @@ export async function* resuming<Message>(
       }
       return;
     } catch (error) {
-      // A quiet stream that stayed open was a success too.
-      if (performance.now() - openedAtMs > options.forMs) backoff.reset();
+      // A stream that got through was a success, even if it had nothing to say.
+      if (isInterruption(error)) backoff.reset();
       await backoff.after(error);
     }
   }

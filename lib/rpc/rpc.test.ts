@@ -4,6 +4,7 @@ import { service as healthService } from 'grpc-health-check';
 import { once } from 'node:events';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { sleep } from '../async';
 import { HeddleError } from '../errors';
 import { LIMITS } from '../limits';
 import { SILENT_LOGGER } from '../logger';
@@ -193,6 +194,39 @@ test('a retried call finds the address that answers, and a stream resumes across
     await start(counting, port);
   }
   expect(seen).toEqual([0, 1]);
+});
+
+test('a quiet stream that reconnects has a new outage when it breaks again', async () => {
+  let opened = 0;
+  const quiet = fileRoutes({
+    downloadFile: async (_, call) => {
+      if (++opened > 3) return;
+      // This answer shares the stream's connection, so the stream's headers have arrived too.
+      await stub.statFile({ url: '' });
+      const { port } = daemon.server;
+      await daemon.server.close();
+      daemon = await start([...stat, ...quiet], port);
+      if (!call.signal.aborted) await once(call.signal, 'abort');
+    },
+  });
+  let daemon = await start([...stat, ...quiet]);
+  const stub = files(daemon.address);
+  const onOutage = jest.fn();
+  const open = () => stub.downloadFile({ applicationId: '', url: '', offset: 0 });
+  await resuming(open, { forMs: 60_000, onOutage }).next();
+  expect(onOutage).toHaveBeenCalledTimes(3);
+});
+
+test('a stream that is refused each time, however slowly, is given up on', async () => {
+  const busy = fileRoutes({
+    downloadFile: async () => {
+      await sleep(20);
+      throw new HeddleError('UNAVAILABLE', 'Not now.');
+    },
+  });
+  const stub = files((await start(busy)).address);
+  const open = () => stub.downloadFile({ applicationId: '', url: '', offset: 0 });
+  await expect(resuming(open, { forMs: 10 }).next()).rejects.toThrow('Not now.');
 });
 
 test('a port in use is named', async () => {

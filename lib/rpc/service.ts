@@ -1,5 +1,5 @@
 /** Binds handlers to a service definition. No handler runs before its caller's token is checked. */
-import type * as grpc from '@grpc/grpc-js';
+import * as grpc from '@grpc/grpc-js';
 import { once } from 'node:events';
 import { cancelled } from '../async';
 import { HeddleError, messageOf } from '../errors';
@@ -148,6 +148,8 @@ export function grpcHandler(
     const input = method.requestStream
       ? decodeStream(method, raw)
       : decodeRequest(method, raw.request);
+    // A stream may stay quiet, and its caller needs to know that it got through.
+    if (method.responseStream) raw.sendMetadata(new grpc.Metadata());
     const response = await route.handle(input, new ServerCall(identity, method, raw));
     return method.responseStream ? undefined : encode(method.responseType, response);
   };

@@ -54,6 +54,11 @@ export function statusOf(error: HeddleError): StatusObject {
   return { code: CODES[error.reason], details, metadata };
 }
 
+/** Whether the daemon itself sent this status. */
+export function isRefusal(failure: StatusObject): boolean {
+  return failure.metadata.get(REASON_TRAILER).length > 0;
+}
+
 /** What a failed call to `address` means. A status with no reason came from the transport. */
 export function errorOf(failure: StatusObject, address: string): HeddleError {
   const reason = failure.metadata.get(REASON_TRAILER)[0];
