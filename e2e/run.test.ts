@@ -88,7 +88,9 @@ describe('on a cluster', () => {
     });
 
     test('reports the signal that ended it', async () => {
-      expect(await run(sh('kill -TERM $$'))).toMatchObject({ status: 143 });
+      const { status, stderr } = await run(sh('kill -TERM $$'));
+      expect(status).toBe(143);
+      expect(stderr).toMatch(/\nThe command exited with status 143 \(SIGTERM\)\.\n$/);
     });
 
     test('is stopped by --task-timeout, by force after --grace, and by --timeout', async () => {

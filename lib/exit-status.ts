@@ -1,3 +1,5 @@
+import { constants } from 'node:os';
+
 /** Why a container ended, when its program did not decide. All but the last are YARN's. */
 export const ExitStatus = {
   SUCCESS: 0,
@@ -28,4 +30,13 @@ const BLAMELESS: readonly number[] = [
 /** Whether the cluster, not the application, ended the container. Such an end uses no attempt. */
 export function isBlameless(exitStatus: number): boolean {
   return BLAMELESS.includes(exitStatus);
+}
+
+/** The number, with its name where it has one: `137 (SIGKILL)`, `-100 (ABORTED)`. */
+export function formatExitStatus(status: number | undefined): string {
+  if (status === undefined) return '';
+  const names: object = status < 0 ? ExitStatus : constants.signals;
+  const code = status < 0 ? status : status - 128;
+  const name = Object.entries(names).find(([, value]) => value === code)?.[0];
+  return name ? `${status} (${name})` : String(status);
 }

@@ -3,8 +3,8 @@ import type { ApplicationReport, AttemptReport, HeddleClient } from '../../clien
 import { sleep } from '../../lib/async';
 import { hasReason } from '../../lib/errors';
 import { applicationOfContainer } from '../../lib/ids';
+import { formatExitStatus } from '../../lib/exit-status';
 import { say, write } from '../output';
-import { formatExitStatus } from '../views/states';
 
 const STREAMS = ['stdout', 'stderr'] as const;
 type StreamName = (typeof STREAMS)[number];

@@ -1,6 +1,6 @@
 import type { ApplicationReport } from '../../client';
+import { formatExitStatus } from '../../lib/exit-status';
 import type { TaskResult } from '../../services/appmaster/job';
-import { formatExitStatus } from '../views/states';
 import { exitStatusFor, summarise, Tally } from './verdict';
 
 const ended = (kind: string, state: string, finalStatus: string, exitStatus?: number) =>

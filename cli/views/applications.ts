@@ -1,11 +1,12 @@
 /** Applications as `apps` and `status` show them. The JSON fields are a promise, so each is named. */
+import { formatExitStatus } from '../../lib/exit-status';
 import { type ApplicationReport, hasEnded } from '../../lib/protocol/applications';
 import type { ContainerReport } from '../../lib/protocol/containers';
 import { formatResource } from '../../lib/resources';
 import { formatDuration } from '../../lib/units';
 import { printable } from '../output';
 import { type Cell, formatColumns, formatTable } from '../table';
-import { formatExitStatus, stateCell } from './states';
+import { stateCell } from './states';
 
 export interface ContainerListing {
   readonly containers: readonly ContainerReport[];

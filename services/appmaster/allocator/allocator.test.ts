@@ -77,7 +77,7 @@ test('when one of many executors dies, exactly one is requested', () => {
   expect(next()).toEqual([]);
   end(2, 137);
   end(2, 137);
-  expect(next()).toEqual(['executor 2 ended with status 137', 'ask 1']);
+  expect(next()).toEqual(['executor 2 ended with status 137 (SIGKILL)', 'ask 1']);
 });
 
 test('executors that are still starting are not requested again', () => {
@@ -149,7 +149,7 @@ test('a disconnected executor is replaced at once, and released only if no reaso
   end(1, -104);
   timers.fire(LOSS_REASON_WAIT_MS);
   expect(next()).toEqual([
-    'executor 1 ended with status -104',
+    'executor 1 ended with status -104 (KILLED_EXCEEDED_PMEM)',
     'release container-2',
     'executor 2 vanished',
   ]);

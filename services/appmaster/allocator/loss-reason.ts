@@ -1,4 +1,4 @@
-import { ExitStatus } from '../../../lib/exit-status';
+import { ExitStatus, formatExitStatus } from '../../../lib/exit-status';
 
 /** Why an executor is gone. */
 export interface LossReason {
@@ -29,10 +29,12 @@ const OUT_OF_MEMORY: readonly number[] = [
 export function classifyExit(exitStatus: number, diagnostics: string): LossReason {
   const exitCausedByApp = !NOT_THE_APPLICATIONS_FAULT.includes(exitStatus);
   const detail = diagnostics.trim().replace(/\.$/, '');
+  // The cluster's own statuses come with words; a signal's has only its name.
+  const status = detail === '' ? formatExitStatus(exitStatus) : `${exitStatus} (${detail})`;
   return {
     exitCausedByApp,
     countsAsFailure: exitCausedByApp && !OUT_OF_MEMORY.includes(exitStatus),
-    message: `ended with status ${exitStatus}${detail && ` (${detail})`}`,
+    message: `ended with status ${status}`,
   };
 }
 

@@ -37,7 +37,7 @@ describe('what a program gets', () => {
     const args = ['', 'a b', '$HOME `id` *', `'"\\`, 'two\nlines', '-n', 'é😀'];
     expect(await node.run(sh(`cat; printf '%s|' "$@"; echo oops >&2; exit 3`, ...args))).toEqual({
       exitStatus: 3,
-      diagnostics: 'The program exited with status 3.',
+      diagnostics: '',
       stdout: `${args.join('|')}|`,
       stderr: 'oops\n',
     });
@@ -99,8 +99,7 @@ describe('what a program gets', () => {
     ['TERM', 143],
   ])('the default action for SIG%s, and no remark from the wrapper', async (name, exitStatus) => {
     const result = await node.run(sh(`kill -${name} $$; echo survived`));
-    expect(result).toMatchObject({ exitStatus, stdout: '', stderr: '' });
-    expect(result.diagnostics).toContain(`SIG${name}`);
+    expect(result).toEqual({ exitStatus, diagnostics: '', stdout: '', stderr: '' });
   });
 });
 

@@ -132,8 +132,5 @@ export async function readOutcome(paths: ContainerPaths, status?: number): Promi
         'The container was lost: its processes ended with no exit code, as after a reboot.',
     };
   }
-  if (exitStatus === 0) return { exitStatus, diagnostics: '' };
-  const signal = Object.entries(constants.signals).find(([, n]) => n === exitStatus - 128)?.[0];
-  const meaning = signal === undefined ? '' : ` (${signal})`;
-  return { exitStatus, diagnostics: `The program exited with status ${exitStatus}${meaning}.` };
+  return { exitStatus, diagnostics: '' };
 }

@@ -150,7 +150,7 @@ describe('attempts', () => {
     expect(report.attempts.map(({ nodeId }) => nodeId)).toEqual(['big:1', 'small:1']);
     expect(report).toMatchObject({
       state: 'FAILED',
-      diagnostics: expect.stringMatching(/2 attempts failed.*code 7/),
+      diagnostics: expect.stringMatching(/2 attempts failed.*status 7/),
     });
   });
 

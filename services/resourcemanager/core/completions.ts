@@ -1,5 +1,5 @@
 /** What follows when a node reports on a container, or can no longer have it. */
-import { ExitStatus, isBlameless } from '../../../lib/exit-status';
+import { ExitStatus, formatExitStatus, isBlameless } from '../../../lib/exit-status';
 import type { ContainerStatus } from '../../../lib/protocol/containers';
 import { failAttempt, markLaunched } from './attempts';
 import { closeContainer, forgetOnNode, tellMaster } from './containers';
@@ -20,7 +20,7 @@ function describeEnd(attempt: Attempt, exitStatus: number, diagnostics: string):
     : attempt.session
       ? ' before giving its verdict'
       : ' without registering';
-  return `${subject} exited with code ${exitStatus}${when}. ${diagnostics}`.trim();
+  return `${subject} exited with status ${formatExitStatus(exitStatus)}${when}. ${diagnostics}`.trim();
 }
 
 export function firstContainerEnded(

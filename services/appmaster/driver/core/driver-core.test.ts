@@ -193,7 +193,7 @@ test('a task that keeps killing its executor fails, and the others run', () => {
   attempt.runTask(MOST_LOST_EXECUTORS + 1);
   expect(attempt.verdict?.diagnostics).toBe(
     '1 of 2 tasks failed: task 1 was given up after 4 executors died while running it, ' +
-      'the last of which ended with status 137.',
+      'the last of which ended with status 137 (SIGKILL).',
   );
 });
 
