@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Alarm, cancelled, sleep } from '../../../lib/async';
 import { HeddleError, quote } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
+import { whyNoInterpreter } from '../../../lib/program';
 import { formatDuration } from '../../../lib/units';
 import { NO_OUTPUT, type TaskOutput } from '../job/journal-format';
 import { type CommandPlan, SHIPPED_FOLDER } from '../job/plan';
@@ -158,7 +159,11 @@ export class CommandRunner {
     const [program = ''] = this.plan.command;
     if (program.includes(PLACEHOLDER)) return;
     const search = findProgram(program, this.folder, this.searchPath);
-    if (search.found) return;
+    if (search.found) {
+      const cause = await whyNoInterpreter(search.path, this.folder);
+      if (cause === undefined) return;
+      throw new HeddleError('CANNOT_START', `Cannot run ${quote(program)} on ${node}: ${cause}.`);
+    }
     throw new HeddleError(
       'CANNOT_START',
       `The program ${quote(program)} ${search.problem} on ${node}. ` +

@@ -96,6 +96,7 @@ test('a timeout ends the whole tree: SIGTERM, then SIGKILL', async () => {
 test.each([
   [['nonesuch'], {}, /"nonesuch" was not found in the PATH on node-1/],
   [['./dir'], { files: { 'dir/a': '' } }, /"\.\/dir" is not an executable file/],
+  [['./dos'], { files: { dos: '#!/bin/sh\r\n' } }, /"\.\/dos" on node-1: .*Unix line endings/],
   [['true'], { workingDirectory: '/no/such' }, /folder "\/no\/such" does not exist on node-1/],
 ])('%j with %j is fatal to the job', async (command, options, message) => {
   const { run } = await startExecutor(command, options);

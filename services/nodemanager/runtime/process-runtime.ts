@@ -13,7 +13,7 @@ import { type NodeFolders, removeTree } from '../folders';
 import type { Localizer } from '../localizer/localizer';
 import type { ContainerLogs } from '../logs/container-logs';
 import { type ContainerPaths, environmentOf, pathsOf } from './environment';
-import { checkProgram } from './program';
+import { checkProgram } from '../../../lib/program';
 import { Supervisor } from './supervisor';
 import { spawnWrapper, type Wrapper } from './wrapper';
 

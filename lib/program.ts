@@ -1,7 +1,7 @@
 /** Finds out beforehand why a program could not start, in better words than a shell's. */
 import { access, constants, open, stat } from 'node:fs/promises';
-import { errorCode, HeddleError, quote } from '../../../lib/errors';
-import { describeSystemError } from '../../../lib/text-file';
+import { errorCode, HeddleError, quote } from './errors';
+import { describeSystemError } from './text-file';
 
 const MISSING = 'there is no such file';
 
@@ -24,7 +24,7 @@ async function whyNotExecutable(path: string): Promise<string | undefined> {
   );
 }
 
-async function whyNoInterpreter(path: string, folder: string): Promise<string | undefined> {
+export async function whyNoInterpreter(path: string, folder: string): Promise<string | undefined> {
   // A program need not be readable.
   const file = await open(path).catch(() => undefined);
   if (!file) return undefined;
