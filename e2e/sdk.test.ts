@@ -12,6 +12,7 @@ import {
   nodeCommand,
 } from '../client';
 import { formatClientFile } from '../lib/credentials';
+import { LIMITS } from '../lib/limits';
 import { RunningCommand, scratchFile, scratchFolder, useCluster, waitFor } from './support';
 import { collect, readClientFile, refusal, SLEEP, SMALL, useSdk } from './support/sdk';
 
@@ -84,16 +85,25 @@ describe('a client', () => {
     }
   });
 
-  test('lists newest first, up to a limit', async () => {
+  test('lists newest first, over several pages, up to a limit', async () => {
     const client = await sdk.client();
-    const ids = [];
-    for (let left = 3; left > 0; left--) {
-      ids.unshift(await client.submit({ kind: 'UNMANAGED', tags: ['listed'] }));
-    }
+    const count = LIMITS.applicationsPerPage + 2;
+    const issued = await Promise.all(Array.from({ length: count }, () => client.newApplication()));
+    const ids = issued
+      .map(({ applicationId }) => applicationId)
+      .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }));
+    await Promise.all(
+      ids.toReversed().map(async (applicationId) => {
+        await client.submit({ applicationId, kind: 'UNMANAGED', tags: ['listed'] });
+        await client.kill(applicationId);
+      }),
+    );
     const list = async (limit?: number) =>
       (await collect(client.listApplications({ tags: ['listed'], limit }))).map(({ id }) => id);
     expect(await list()).toEqual(ids);
-    expect(await list(2)).toEqual(ids.slice(0, 2));
+    for (const limit of [2, count - 2, count - 1]) {
+      expect(await list(limit)).toEqual(ids.slice(0, limit));
+    }
   });
 });
 
