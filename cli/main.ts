@@ -3,16 +3,21 @@ import type { Command } from 'commander';
 import { addAdminCommand } from './commands/admin';
 import { addAppsCommand } from './commands/apps';
 import { addAttachCommand } from './commands/attach';
+import { addConfigCommand } from './commands/config';
 import { addHealthCommand } from './commands/health';
 import { addKillCommand } from './commands/kill';
 import { addLocalCommand } from './commands/local';
 import { addLogsCommand } from './commands/logs';
+import { addMoveCommand } from './commands/move';
 import { addNodeManagerCommand } from './commands/nodemanager';
 import { addNodesCommand } from './commands/nodes';
+import { addPriorityCommand } from './commands/priority';
+import { addQueuesCommand } from './commands/queues';
 import { addResourceManagerCommand } from './commands/resourcemanager';
 import { addRunCommand } from './commands/run';
 import { addStatusCommand } from './commands/status';
 import { addWaitCommand } from './commands/wait';
+import { addWhyCommand } from './commands/why';
 import { runProgram } from './program';
 
 /** In the order of `heddle --help`. */
@@ -24,13 +29,18 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addLogsCommand,
   addAppsCommand,
   addStatusCommand,
+  addWhyCommand,
   addKillCommand,
+  addMoveCommand,
+  addPriorityCommand,
+  addQueuesCommand,
   addNodesCommand,
   // Clusters.
   addLocalCommand,
   addResourceManagerCommand,
   addNodeManagerCommand,
   addAdminCommand,
+  addConfigCommand,
   addHealthCommand,
 ];
 

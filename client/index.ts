@@ -6,6 +6,7 @@ export type {
   Completion,
   Container,
   ContainerRequest,
+  GangRequest,
   PendingRequest,
 } from './core/requests';
 export { ContainerFiles } from './files/container-files';
@@ -28,6 +29,7 @@ export type { CallOptions, ClusterOptions, OutageOptions, ReadOptions } from './
 
 export { HeddleError, type Reason } from '../lib/errors';
 export { ExitStatus } from '../lib/exit-status';
+export type { PreemptionContainer, PreemptionMessage } from '../lib/protocol/allocate';
 export type {
   ApplicationFilter,
   ApplicationKind,
@@ -48,5 +50,20 @@ export type {
 } from '../lib/protocol/containers';
 export type { ContainerLaunchContext, LocalResource } from '../lib/protocol/launch-context';
 export type { NodeReport, NodeState } from '../lib/protocol/nodes';
+export type {
+  Blocker,
+  BlockerKind,
+  QueueChanges,
+  QueueReport,
+  QueuesReport,
+  QueueState,
+} from '../lib/protocol/queues';
 export type { User } from '../lib/protocol/users';
+export type {
+  CustomPolicy,
+  PolicyApplication,
+  PolicyQueue,
+  PolicyRank,
+  PolicyRequest,
+} from '../lib/queues/custom-policy';
 export type { Resource } from '../lib/resources';

@@ -1,20 +1,31 @@
 /** The flags that describe a job, and how their values are read. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { resolve } from 'node:path';
+import type { Counts } from '../../lib/config/values';
 import { LIMITS } from '../../lib/limits';
-import { checkResource, NO_RESOURCE, type Resource } from '../../lib/resources';
+import type { Resource } from '../../lib/resources';
 import type { IndexRange } from '../../services/appmaster/job';
-import { durationValue, repeated, sizeValue, valueParser, wholeValue } from '../options';
+import {
+  countsValue,
+  durationValue,
+  labelValue,
+  repeated,
+  sizeValue,
+  wholeValue,
+} from '../options';
 
 export interface JobFlags {
   readonly array?: IndexRange;
   readonly eachLine?: string;
+  readonly replicas?: number;
+  readonly onePerNode?: boolean;
   readonly name?: string;
   readonly queue?: string;
   readonly priority?: number;
+  readonly label?: string;
   readonly memory: number;
   readonly vcores: number;
-  readonly resource?: readonly (readonly [string, number])[];
+  readonly resource?: Counts;
   readonly executors?: number;
   readonly env?: readonly (readonly [string, string])[];
   readonly file?: readonly string[];
@@ -52,16 +63,6 @@ export function variableValue(text: string, own = process.env): [string, string]
   return [name, value];
 }
 
-export function resourceValue(text: string): [string, number] {
-  const [, name, amount] = /^\s*([^=\s]+)\s*=\s*(\d+)\s*$/.exec(text) ?? [];
-  if (name === undefined) throw new InvalidArgumentError('Give a name and a count, like gpu=1.');
-  if (/^(memory(-?mb)?|vcores)$/i.test(name)) {
-    throw new InvalidArgumentError('Use --memory or --vcores for that.');
-  }
-  valueParser(() => checkResource({ ...NO_RESOURCE, [name]: Number(amount) }))(text);
-  return [name, Number(amount)];
-}
-
 function timeoutValue(text: string): number {
   const milliseconds = durationValue(text);
   if (milliseconds === 0) throw new InvalidArgumentError('Leave it out to have no timeout.');
@@ -72,7 +73,7 @@ export function resourceOf(flags: JobFlags): Resource {
   return {
     memoryMb: flags.memory,
     vcores: flags.vcores,
-    ...Object.fromEntries(flags.resource ?? []),
+    ...flags.resource,
   };
 }
 
@@ -80,14 +81,15 @@ export function addJobFlags(command: Command): Command {
   return command
     .option('--name <name>', "the name in listings (default: the program's)")
     .option('--queue <queue>', 'the queue to run in')
-    .option('--priority <n>', 'larger goes first (default: 0)', wholeValue(-(2 ** 31)))
+    .option('--priority <n>', "larger goes first (default: the queue's)", wholeValue(-(2 ** 31)))
+    .option('--label <label>', "use the nodes with this label (default: the queue's)", labelValue)
     .addOption(
       new Option('--memory <size>', 'memory for each task')
         .argParser(sizeValue)
         .default(512, '512m'),
     )
     .option('--vcores <n>', 'cores for each task', wholeValue(0, LIMITS.resourceAmount), 1)
-    .option('--resource <name=n>', 'another resource for each task', repeated(resourceValue))
+    .option('--resource <name=n>', 'another resource for each task', countsValue)
     .option('--executors <n>', 'the most tasks at once (default: all that fit)', wholeValue(1))
     .option('--env <name[=value]>', 'set a variable, or copy yours', repeated(variableValue))
     .option('--file <path[#name]>', 'send a file or folder to each task', repeated(String))

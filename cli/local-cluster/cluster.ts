@@ -5,15 +5,27 @@ import type { Stream } from 'node:stream';
 import { cancelled } from '../../lib/async';
 import { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
 import { resolveSettings } from '../../lib/config/resolve';
+import type { Counts } from '../../lib/config/values';
 import { hasReason, HeddleError, messageOf } from '../../lib/errors';
 import type { Resource } from '../../lib/resources';
 import { detectCapacity } from '../../services/nodemanager/settings';
-import type { ResourceManagerPorts } from '../../services/resourcemanager/settings';
-import { type NodeManagerValues, readLayers, resourceManagerSettings } from '../daemon/settings';
+import type {
+  ResourceManagerPorts,
+  ResourceManagerSettings,
+} from '../../services/resourcemanager/settings';
+import { queuesAndRacks, readSettingsFile } from '../daemon/named-files';
+import { type NodeManagerValues, resourceManagerSettings } from '../daemon/settings';
 import type { Ready } from '../daemon/supervision';
 import { ClusterFolder } from './folder';
 import { isAnyTaken, LOOPBACK, nodePort, reusablePorts, shareOf } from './plan';
 import { SupervisedDaemon } from './supervised-daemon';
+
+/** What sets one node apart from the others. */
+export interface NodeTraits {
+  readonly label?: string | undefined;
+  /** Beside those that are configured for every node. */
+  readonly resources?: Counts | undefined;
+}
 
 export interface LocalClusterOptions {
   readonly dir: string;
@@ -25,7 +37,11 @@ export interface LocalClusterOptions {
   /** Default: as configured, else a share of the machine. */
   readonly nodeMemoryMb?: number | undefined;
   readonly nodeVcores?: number | undefined;
+  /** In the order of the nodes. */
+  readonly nodeTraits?: readonly NodeTraits[] | undefined;
   readonly configFile?: string | undefined;
+  /** An absolute path. */
+  readonly queuesFile?: string | undefined;
   /** Aborting ends a start that is under way, which then fails with CANCELLED. */
   readonly signal?: AbortSignal | undefined;
   /** Takes warnings, and news of restarts. */
@@ -53,6 +69,14 @@ function formatFlags(flags: Flags): string[] {
   );
 }
 
+function traitFlags(traits: NodeTraits | undefined, configured: Counts | undefined): Flags {
+  const pairs = Object.entries({ ...configured, ...traits?.resources });
+  return {
+    label: traits?.label,
+    resources: pairs.map(([name, count]) => `${name}=${count}`).join(',') || undefined,
+  };
+}
+
 class RunningCluster implements LocalCluster {
   readonly nodeCapacity: Resource;
   readonly failed: Promise<HeddleError>;
@@ -72,15 +96,19 @@ class RunningCluster implements LocalCluster {
       memoryMb: options.nodeMemoryMb ?? node.memory ?? share.memoryMb,
       vcores: options.nodeVcores ?? node.vcores ?? share.vcores,
     };
-    this.manager = this.supervise('resourcemanager', 'resourcemanager', () =>
-      Object.fromEntries(Object.entries(this.ports).map(([name, port]) => [`${name}-port`, port])),
-    );
+    this.manager = this.supervise('resourcemanager', 'resourcemanager', () => ({
+      ...Object.fromEntries(
+        Object.entries(this.ports).map(([name, port]) => [`${name}-port`, port]),
+      ),
+      queues: options.queuesFile,
+    }));
     this.nodes = Array.from({ length: nodes }, (_, index) =>
       this.supervise('nodemanager', `node-${index + 1}`, () => ({
         port: options.ports === 'auto' ? 0 : nodePort(node.port, index),
         rack: racks > 1 ? `/rack-${(index % racks) + 1}` : undefined,
         memory: this.nodeCapacity.memoryMb,
         vcores: this.nodeCapacity.vcores,
+        ...traitFlags(options.nodeTraits?.[index], node.resources),
       })),
     );
     this.failed = new Promise((fail) => {
@@ -168,21 +196,28 @@ class RunningCluster implements LocalCluster {
   }
 }
 
+/** The daemons read their files themselves; reading them here too reports a mistake only once. */
+async function readSettings(
+  options: LocalClusterOptions,
+): Promise<{ manager: ResourceManagerSettings; node: NodeManagerValues }> {
+  const warn = (message: string): void => options.say?.(`Warning: ${message}`);
+  const settingsFile = await readSettingsFile(options.configFile, warn);
+  const { layers } = settingsFile;
+  const common = { flags: { listen: LOOPBACK, advertise: LOOPBACK }, variables: process.env };
+  const flags = { ...common.flags, queues: options.queuesFile };
+  const file = layers.get(RESOURCE_MANAGER.name);
+  const values = resolveSettings(RESOURCE_MANAGER, { ...common, flags, file }, warn);
+  const { loadQueues } = await queuesAndRacks(values, settingsFile, warn);
+  await loadQueues?.();
+  return {
+    manager: resourceManagerSettings(values),
+    node: resolveSettings(NODE_MANAGER, { ...common, file: layers.get(NODE_MANAGER.name) }, warn),
+  };
+}
+
 /** Resolves once every node has registered. A start that fails leaves no process behind. */
 export async function startLocalCluster(options: LocalClusterOptions): Promise<LocalCluster> {
-  // The daemons read their settings themselves; reading them here too reports a mistake only once.
-  const warn = (message: string): void => options.say?.(`Warning: ${message}`);
-  const layers = await readLayers(options.configFile, warn);
-  const common = { flags: { listen: LOOPBACK, advertise: LOOPBACK }, variables: process.env };
-  const manager = resourceManagerSettings(
-    resolveSettings(RESOURCE_MANAGER, { ...common, file: layers.get(RESOURCE_MANAGER.name) }, warn),
-  );
-  const node = resolveSettings(
-    NODE_MANAGER,
-    { ...common, file: layers.get(NODE_MANAGER.name) },
-    warn,
-  );
-
+  const { manager, node } = await readSettings(options);
   const folder = await ClusterFolder.open(resolve(options.dir));
   const ports =
     options.ports === 'auto' ? await reusablePorts(await folder.rememberedPorts()) : manager.ports;

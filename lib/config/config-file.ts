@@ -4,7 +4,8 @@ import { HeddleError, quote } from '../errors';
 import { SECTIONS } from './daemons';
 import { nearest } from './nearest';
 import type { Layer, Section, Warn, Written } from './section';
-import { readYamlFile, type YamlValue } from './yaml-file';
+import { COUNTS } from './values';
+import type { YamlValue } from './yaml-file';
 
 function entriesOf(value: YamlValue, wanted: string): [string, YamlValue][] {
   if (value.entries) return value.entries();
@@ -22,22 +23,31 @@ function unknownKey(key: string, { where }: YamlValue, section: Section | undefi
   return `${where}: ${quote(key)} is not a setting here, and is ignored. ${advice}`;
 }
 
+/** `{gpu: 2}` and `[gpu=2]` are YAML's ways of writing `gpu=2`. */
+function countsText({ text, entries, items }: YamlValue): string | undefined {
+  const pairs =
+    entries?.().map(([name, count]) => `${name}=${count.text ?? ''}`) ??
+    items?.().map((pair) => pair.text ?? '');
+  return pairs?.join(',') ?? text;
+}
+
 function readSection(section: Section, body: YamlValue, folder: string, warn: Warn): Layer {
   const layer = new Map<string, Written>();
   for (const [key, value] of entriesOf(body, `${section.name} must hold "key: value" lines`)) {
     const where = `${value.where}: ${key}`;
+    const text = section.settings[key]?.type === COUNTS ? countsText(value) : value.text;
     if (!Object.hasOwn(section.settings, key)) warn(unknownKey(key, value, section));
-    else if (value.text) layer.set(key, { text: value.text, where, folder });
+    else if (text) layer.set(key, { text, where, folder });
     else throw new HeddleError('BAD_FILE', `${where} needs a single value.`);
   }
   return layer;
 }
 
 /** What the file says, by the name of each section that it has. */
-export async function readConfigFile(path: string, warn: Warn): Promise<Map<string, Layer>> {
+export function readConfigYaml(file: YamlValue, path: string, warn: Warn): Map<string, Layer> {
   const layers = new Map<string, Layer>();
   const wanted = 'This should be YAML with the sections resourcemanager: and nodemanager:, or one';
-  for (const [key, value] of entriesOf(await readYamlFile(path), wanted)) {
+  for (const [key, value] of entriesOf(file, wanted)) {
     const section = SECTIONS.find(({ name }) => name === key);
     if (section) layers.set(key, readSection(section, value, dirname(resolve(path)), warn));
     else warn(unknownKey(key, value, undefined));

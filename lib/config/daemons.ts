@@ -1,8 +1,20 @@
 /** Every setting of the two daemons. Flags, variables, help and the docs' tables follow from here. */
 import { LIMITS } from '../limits';
-import { DEFAULT_RACK } from '../protocol/nodes';
 import type { Section } from './section';
-import { duration, HOST, oneOf, PATH, PORT, RACK, size, SWITCH, TEXT, whole } from './values';
+import {
+  COUNTS,
+  duration,
+  HOST,
+  LABEL,
+  oneOf,
+  PATH,
+  PORT,
+  RACK,
+  size,
+  SWITCH,
+  TEXT,
+  whole,
+} from './values';
 
 const NETWORK = {
   listen: {
@@ -53,6 +65,13 @@ export const RESOURCE_MANAGER = {
       type: PATH,
       description: 'write the join token to this file at every start',
     },
+    queues: {
+      type: PATH,
+      whenUnset: 'one queue',
+      description: "the queue file: Heddle's YAML, capacity-scheduler.xml or fair-scheduler.xml",
+    },
+    'topology-table': { type: PATH, description: 'a file of hosts and their racks' },
+    'topology-script': { type: PATH, description: "a program that prints a host's rack" },
     'heartbeat-interval': {
       type: duration(10),
       default: '3s',
@@ -135,7 +154,15 @@ export const NODE_MANAGER = {
       default: '8041',
       description: "with the advertised host, it is the node's id",
     },
-    rack: { type: RACK, default: DEFAULT_RACK, description: 'the rack that the node is in' },
+    rack: {
+      type: RACK,
+      whenUnset: "as the ResourceManager's topology says, else /default-rack",
+      description: 'the rack that the node is in',
+    },
+    label: {
+      type: LABEL,
+      description: 'keeps the node for the applications that ask for this label',
+    },
     memory: {
       type: size(1),
       whenUnset: "80% of the machine's",
@@ -145,6 +172,10 @@ export const NODE_MANAGER = {
       type: whole(1),
       whenUnset: "the machine's cores",
       description: 'the vcores offered to containers',
+    },
+    resources: {
+      type: COUNTS,
+      description: 'other resources offered, such as gpu=2,licence=4; counted, not enforced',
     },
     'log-retention': {
       type: duration(0),

@@ -49,7 +49,7 @@ async function startIn(
 ): Promise<{ nodeId: string; node: NodeManager }> {
   const { capacity, logRetentionMs, fileCacheMb = DEFAULT_FILE_CACHE_MB } = settings;
   checkResource(capacity);
-  const rack = normaliseRack(settings.rack);
+  const rack = settings.rack && normaliseRack(settings.rack);
   const joinToken = settings.joinToken ? parseJoinToken(settings.joinToken) : undefined;
   const folders = foldersIn(dir);
   for (const folder of Object.values<string>({ ...folders })) {
@@ -68,7 +68,7 @@ async function startIn(
       store: (joined) => store.writeIdentity({ storageId, membership: joined }),
       logger,
     });
-    const facts = { nodeId, rack, capacity, version: VERSION, storageId };
+    const facts = { nodeId, rack, label: settings.label, capacity, version: VERSION, storageId };
     const cacheBytes = fileCacheMb * 2 ** 20;
     const parts = { facts, folders, store, server, link, logRetentionMs, cacheBytes, logger };
     const node = new NodeManager(parts);

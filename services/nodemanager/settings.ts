@@ -11,7 +11,10 @@ export interface NodeManagerSettings {
   readonly port: number;
   /** Needed until the node has joined. Its addresses win over the stored ones. */
   readonly joinToken?: string | undefined;
+  /** With '', the ResourceManager chooses. */
   readonly rack: string;
+  /** Keeps the node for the requests that name this label. Default: none. */
+  readonly label?: string | undefined;
   readonly capacity: Resource;
   /** How long a container's logs are kept after it has ended. */
   readonly logRetentionMs: number;

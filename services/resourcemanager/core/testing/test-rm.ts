@@ -9,6 +9,7 @@ import type {
   NodeContainer,
   RegisterNodeRequest,
 } from '../../../../lib/protocol/nodes';
+import { type LoadedQueues, NO_QUEUE_FILE } from '../../../../lib/queues/loader';
 import type { Resource } from '../../../../lib/resources';
 import type { ContainerIdentity, UserIdentity } from '../../../../lib/tokens';
 import { type ClusterSettings, DEFAULT_CLUSTER_SETTINGS } from '../../settings';
@@ -53,7 +54,10 @@ export class TestRm {
   private unwritten: { sequence: number; entries: [string, string | undefined][] }[] = [];
   private secrets = 0;
 
-  constructor(public settings: Partial<ClusterSettings> = {}) {
+  constructor(
+    public settings: Partial<ClusterSettings> = {},
+    public queues: LoadedQueues = NO_QUEUE_FILE,
+  ) {
     this.restart();
     this.alice = this.addUser('alice');
   }
@@ -72,6 +76,7 @@ export class TestRm {
         [...this.disk].map(([key, value]) => ({ key, value })),
         'memory',
       ),
+      queues: this.queues,
       nowMs: this.nowMs,
       newSecret: () => createHash('sha256').update(String(this.secrets++)).digest(),
       log: SILENT_LOGGER,
@@ -163,7 +168,11 @@ export class TestRm {
     changes: Partial<ApplicationSubmissionContext> = { kind: 'UNMANAGED' },
     user = this.alice,
   ) {
-    const id = this.submit(changes, user);
+    return this.register(this.submit(changes, user), user);
+  }
+
+  /** Registers the AM of an application's latest attempt. */
+  register(id: string, user = this.alice) {
     const master = new TestMaster(this, id, this.report(id, user).attempts.at(-1)!.id);
     master.register();
     return master;
