@@ -172,6 +172,16 @@ describe.each(['capacity', 'fair'] as const)('under %s', (scheduler) => {
     expect([heldMb(rm, borrower), heldMb(rm, owner)]).toEqual([2, 2]);
   });
 
+  test('several starved queues are served in one grace period', () => {
+    const rm = cluster(
+      queues(scheduler, { a: eager, b: eager, c: eager, d: eager }, QUICK),
+      [4, 4, 4, 4],
+    );
+    const masters = ['a', 'b', 'c', 'd'].map((queue) => load(rm, queue, 100, 1));
+    rm.pass(6000);
+    expect(masters.map((master) => heldMb(rm, master))).toEqual([4, 4, 4, 4]);
+  });
+
   test('a mark is lifted when the starved ask is withdrawn', () => {
     const rm = halves([4]);
     const borrower = load(rm, 'a', 4, 1);

@@ -83,7 +83,7 @@ export function preempt(engine: Engine, partition: Partition): void {
   if (claimants.length === 0 || donors.length === 0) return;
 
   const killAtMs = clock.nowMs + config.preemption.graceMs;
-  let candidates: readonly Victim[] = rankVictims(donors);
+  let candidates: readonly Victim[] = rankVictims(donors, claimants.length > 1);
   let drafts = 0;
   for (const claimant of claimants) {
     for (const ask of asksOf(claimant)) {

@@ -14,8 +14,12 @@ export interface Victim {
   readonly donor: Donor;
 }
 
-/** AMs last. Before that: the lowest priority, the newest application, its least important and newest. */
-export function rankVictims(donors: readonly Donor[]): Victim[] {
+/**
+ * AMs last. Before that: the lowest priority, the newest application, its least important and
+ * newest containers. A node is promised to one ask at a time, so when several are starved, an
+ * application's containers go node by node, which leaves nodes for the others.
+ */
+export function rankVictims(donors: readonly Donor[], byNode: boolean): Victim[] {
   const victims = donors.flatMap((donor) =>
     donor.seats.flatMap((seat) =>
       [...seat.application.allocations]
@@ -29,6 +33,7 @@ export function rankVictims(donors: readonly Donor[]): Victim[] {
       a.application.priority - b.application.priority ||
       b.application.serial - a.application.serial ||
       b.priority - a.priority ||
+      (byNode ? b.node.serial - a.node.serial : 0) ||
       b.serial - a.serial,
   );
 }
