@@ -27,8 +27,10 @@ async function ready(daemon: RunningCommand) {
   return JSON.parse(line);
 }
 
+const AS_ITSELF = `--container-user=${process.geteuid!()}`;
+
 function startNode(...flags: string[]) {
-  return spawnHeddle(['nodemanager', '--dir', nodeDir, '--port', '0', ...flags]);
+  return spawnHeddle(['nodemanager', '--dir', nodeDir, '--port', '0', AS_ITSELF, ...flags]);
 }
 
 function failure(status: number, message: string) {
@@ -124,7 +126,7 @@ function forgedToken() {
 }
 
 const aManager = (...flags: string[]) => ['resourcemanager', ...FREE_PORTS, ...flags];
-const aNode = (...flags: string[]) => ['nodemanager', '--port=0', ...flags];
+const aNode = (...flags: string[]) => ['nodemanager', '--port=0', AS_ITSELF, ...flags];
 
 test.each<[string, () => string[], number, string]>([
   ['a folder in use', () => aManager('--dir', managerDir), 1, 'Another ResourceManager is using'],

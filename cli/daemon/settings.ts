@@ -89,6 +89,8 @@ export function nodeManagerSettings(values: NodeManagerValues): NodeManagerSetti
     port: values.port,
     rack: values.rack ?? '',
     label: values.label,
+    containerUser: values['container-user'],
+    minimumUid: values['minimum-uid'],
     capacity: {
       memoryMb: values.memory ?? machine.memoryMb,
       vcores: values.vcores ?? machine.vcores,

@@ -106,6 +106,7 @@ class RunningCluster implements LocalCluster {
       this.supervise('nodemanager', `node-${index + 1}`, () => ({
         port: options.ports === 'auto' ? 0 : nodePort(node.port, index),
         rack: racks > 1 ? `/rack-${(index % racks) + 1}` : undefined,
+        'container-user': process.geteuid?.(),
         memory: this.nodeCapacity.memoryMb,
         vcores: this.nodeCapacity.vcores,
         ...traitFlags(options.nodeTraits?.[index], node.resources),

@@ -177,6 +177,16 @@ export const NODE_MANAGER = {
       type: COUNTS,
       description: 'other resources offered, such as gpu=2,licence=4; counted, not enforced',
     },
+    'container-user': {
+      type: { ...TEXT, name: 'user' },
+      whenUnset: "as root, the submitter's; otherwise the NodeManager's own",
+      description: 'the Unix user of every container: a name, UID or UID:GID',
+    },
+    'minimum-uid': {
+      type: whole(0),
+      default: '1000',
+      description: 'refuse a submitter whose Unix user has a lower uid; 0 allows root',
+    },
     'log-retention': {
       type: duration(0),
       default: '7d',

@@ -2,6 +2,7 @@
 import { chmod, lstat, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorCode } from '../../lib/errors';
+import { removeAsRoot } from './users/guarded-files';
 
 export interface NodeFolders {
   /** One record for each container. */
@@ -40,6 +41,7 @@ async function unlockFolders(path: Buffer): Promise<void> {
 
 /** Follows no links, and copes with folders that a program has made unwritable. */
 export async function removeTree(path: string): Promise<void> {
+  if (process.platform === 'linux' && process.geteuid?.() === 0) return removeAsRoot(path);
   try {
     await rm(path, { recursive: true, force: true });
   } catch (error) {

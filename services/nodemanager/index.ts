@@ -14,6 +14,8 @@ import { NodeManager } from './node-manager';
 import { DEFAULT_FILE_CACHE_MB, type NodeManagerSettings } from './settings';
 import { type Membership, NodeStore } from './store';
 import { TrackerLink } from './tracker-link';
+import { ContainerUsers } from './users/container-users';
+import { openDataFolder } from './users/ownership';
 
 export { detectCapacity, type NodeManagerSettings } from './settings';
 
@@ -55,6 +57,8 @@ async function startIn(
   for (const folder of Object.values<string>({ ...folders })) {
     await mkdir(folder, { recursive: true, mode: 0o700 });
   }
+  const users = await ContainerUsers.open(settings);
+  if (users.switches) await openDataFolder(dir);
   const store = new NodeStore(dir);
   const { storageId, membership } = await store.readIdentity();
   const server = await listen(settings, membership, logger);
@@ -71,7 +75,7 @@ async function startIn(
     const facts = { nodeId, rack, label: settings.label, capacity, version: VERSION, storageId };
     const cacheBytes = fileCacheMb * 2 ** 20;
     const parts = { facts, folders, store, server, link, logRetentionMs, cacheBytes, logger };
-    const node = new NodeManager(parts);
+    const node = new NodeManager({ ...parts, users });
     await node.start();
     return { nodeId, node };
   } catch (error) {

@@ -19,6 +19,7 @@ import { containerManagerRoutes, logRoutes } from './rpc/node-services';
 import { ProcessRuntime } from './runtime/process-runtime';
 import type { NodeStore } from './store';
 import type { TrackerLink } from './tracker-link';
+import type { ContainerUsers } from './users/container-users';
 
 /** How long a shutdown waits for killed containers, so that one that cannot die does not hold it. */
 const SHUTDOWN_WAIT_MS = DEFAULT_KILL_GRACE_MS + 5000;
@@ -27,6 +28,7 @@ const LOG_SWEEP_INTERVAL_MS = { least: 1000, most: 600_000 };
 export interface NodeParts {
   readonly facts: NodeFacts;
   readonly folders: NodeFolders;
+  readonly users: ContainerUsers;
   readonly store: NodeStore;
   readonly server: RpcServer;
   readonly link: TrackerLink;
@@ -58,6 +60,7 @@ export class NodeManager {
     this.runtime = new ProcessRuntime({
       nodeId: facts.nodeId,
       localizer: this.localizer,
+      users: parts.users,
       events: this.runtimeEvents(),
       folders,
       logs,

@@ -1,7 +1,8 @@
 import { availableParallelism, totalmem } from 'node:os';
 import type { Resource } from '../../lib/resources';
+import type { UserSettings } from './users/container-users';
 
-export interface NodeManagerSettings {
+export interface NodeManagerSettings extends UserSettings {
   readonly dir: string;
   /** The host to bind. */
   readonly listen: string;

@@ -8,6 +8,8 @@ import type { ContainerRecord, Outcome, ProcessHandle } from './container';
 export interface Launch {
   readonly record: ContainerRecord;
   readonly context: ContainerLaunchContext;
+  /** The account that an admin named for the submitter, if any. */
+  readonly unixUser?: string | undefined;
   /** Empty unless the container is an ApplicationMaster. */
   readonly amRmToken: string;
   readonly applicationMasterAddresses: readonly string[];

@@ -232,7 +232,9 @@ export class NodeCore {
       complete: false,
     };
     const { applicationMasterAddresses } = this.admission;
-    this.containers.accept({ record, context, amRmToken, applicationMasterAddresses }, (cause) => {
+    const { unixUser } = lease;
+    const launch = { record, context, unixUser, amRmToken, applicationMasterAddresses };
+    this.containers.accept(launch, (cause) => {
       if (cause === undefined) done();
       else done(new HeddleError('INTERNAL', `${nodeId} cannot record ${containerId}: ${cause}.`));
     });

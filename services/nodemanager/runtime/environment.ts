@@ -4,6 +4,7 @@ import { parseAddress } from '../../../lib/address';
 import { applicationOfContainer, attemptOfContainer } from '../../../lib/ids';
 import type { Launch } from '../core/effects';
 import type { NodeFolders } from '../folders';
+import type { Account } from '../users/accounts';
 
 /** All that a container takes from the NodeManager's own environment. */
 const INHERITED = /^(PATH|LANG|LANGUAGE|LC_[A-Z]+|TZ|JAVA_HOME)$/;
@@ -48,12 +49,13 @@ export function environmentOf(
   { record, context, amRmToken, applicationMasterAddresses }: Launch,
   paths: ContainerPaths,
   nodeId: string,
+  account?: Account,
 ): NodeJS.ProcessEnv {
   const { host, port } = parseAddress(nodeId);
   return {
     PATH: DEFAULT_PATH,
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
-    HOME: homeFolder() ?? paths.work,
+    HOME: (account ? account.home : homeFolder()) ?? paths.work,
     TMPDIR: paths.temporary,
     ...context.environment,
     CONTAINER_ID: record.containerId,

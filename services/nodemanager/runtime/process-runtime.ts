@@ -12,16 +12,21 @@ import type { Launch, RuntimeEffects, RuntimeEvents } from '../core/effects';
 import { type NodeFolders, removeTree } from '../folders';
 import type { Localizer } from '../localizer/localizer';
 import type { ContainerLogs } from '../logs/container-logs';
+import type { ContainerUsers } from '../users/container-users';
+import { inspectorAs } from '../users/inspect-as';
+import { handOver, pathsForRoot } from '../users/ownership';
+import { invocationAs } from '../users/run-as';
 import { type ContainerPaths, environmentOf, pathsOf } from './environment';
 import { checkProgram } from './program';
 import { Supervisor } from './supervisor';
-import { spawnWrapper, type Wrapper } from './wrapper';
+import { NAME, spawnWrapper, type Wrapper } from './wrapper';
 
 export interface RuntimeParts {
   readonly nodeId: string;
   readonly folders: NodeFolders;
   readonly localizer: Localizer;
   readonly logs: ContainerLogs;
+  readonly users: ContainerUsers;
   readonly events: RuntimeEvents;
   readonly background: Background;
   readonly logger: Logger;
@@ -95,15 +100,25 @@ export class ProcessRuntime implements RuntimeEffects {
     for (const supervisor of this.supervisors.values()) supervisor.leave();
   }
 
+  private wrapperPaths(containerId: string): ContainerPaths {
+    const paths = pathsOf(this.parts.folders, containerId);
+    return this.parts.users.switches ? pathsForRoot(paths) : paths;
+  }
+
   private supervise(record: ContainerRecord): Supervisor {
-    const { folders, events, logger } = this.parts;
-    const supervisor = new Supervisor(record, pathsOf(folders, record.containerId), events, logger);
+    const { events, logger } = this.parts;
+    const supervisor = new Supervisor(
+      record,
+      this.wrapperPaths(record.containerId),
+      events,
+      logger,
+    );
     this.supervisors.set(record.containerId, supervisor);
     return supervisor;
   }
 
   private async start(launch: Launch, signal: AbortSignal): Promise<Wrapper> {
-    const { nodeId, folders, localizer, logs } = this.parts;
+    const { nodeId, folders, localizer, logs, users } = this.parts;
     const { containerId, user } = launch.record;
     const { command, localResources = [], workingDirectory } = launch.context;
     const paths = pathsOf(folders, containerId);
@@ -115,12 +130,17 @@ export class ProcessRuntime implements RuntimeEffects {
       const message = `Cannot make the container's folders on ${nodeId}: ${describeSystemError(error)}.`;
       throw new HeddleError('CANNOT_START', message, { cause: error });
     }
+    const account = await users.accountOf({ user, unixUser: launch.unixUser }, nodeId);
     const owner = { containerId, user, applicationId: applicationOfContainer(containerId) };
     await localizer.localize(owner, localResources, paths.work, signal);
-    const environment = environmentOf(launch, paths, nodeId);
+    if (account) await handOver(paths, account);
+    const environment = environmentOf(launch, paths, nodeId, account);
     const folder = workingDirectory ?? paths.work;
-    await checkProgram(command[0] ?? '', folder, environment.PATH);
+    const inspect = account && inspectorAs(account, signal);
+    await checkProgram(command[0] ?? '', folder, environment.PATH, inspect);
     signal.throwIfAborted();
-    return spawnWrapper({ command, folder, environment, paths });
+    const wanted = { command, folder, environment };
+    const invocation = account ? invocationAs(account, wanted, NAME) : wanted;
+    return spawnWrapper({ ...invocation, paths: this.wrapperPaths(containerId) });
   }
 }

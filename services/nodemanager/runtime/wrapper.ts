@@ -30,7 +30,7 @@ exec </dev/null >>"$heddle_logs/stdout" 2>>"$heddle_logs/stderr"; exec "$@")
 set -- $?; echo $1 >>"$heddle_file"; exit $1`.replaceAll('\n', '; ');
 
 /** The wrapper's `$0`, with which the shell begins its complaints. */
-const NAME = 'heddle-wrapper';
+export const NAME = 'heddle-wrapper';
 const COMPLAINT = new RegExp(`^${NAME}: (?:line )?(?:\\d+: )?(?:exec: )?(.*)`);
 
 /** Only a parent hears of a process's end, so an adopted wrapper has to be watched. */

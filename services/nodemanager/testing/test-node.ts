@@ -25,6 +25,7 @@ export class TestNode {
       port: 0,
       joinToken: this.tracker.joinToken,
       rack: '',
+      containerUser: String(process.geteuid?.()),
       capacity: { memoryMb: 65_536, vcores: 64 },
       logRetentionMs: 600_000,
     };
