@@ -1,6 +1,6 @@
 /** How commands reach the cluster and name its applications. The SDK loads only when they do. */
 import { Argument, type Command } from 'commander';
-import type { HeddleClient } from '../client';
+import type { AdminClient, HeddleClient } from '../client';
 import { HeddleError, messageOf } from '../lib/errors';
 import { parseApplicationId } from '../lib/ids';
 import { parseDurationMs } from '../lib/units';
@@ -39,6 +39,19 @@ export async function withClient<Result>(
     return await use(client);
   } finally {
     client.close();
+  }
+}
+
+export async function withAdmin(
+  command: Command,
+  use: (admin: AdminClient) => Promise<void>,
+): Promise<void> {
+  const { AdminClient } = await import('../client');
+  const admin = await AdminClient.connect({ cluster: clusterFileOf(command) });
+  try {
+    await use(admin);
+  } finally {
+    admin.close();
   }
 }
 

@@ -1,7 +1,11 @@
+import { HeddleError } from '../lib/errors';
+import { checkWhole, LIMITS } from '../lib/limits';
+import type { NodeReport } from '../lib/protocol/nodes';
 import type { QueueChanges } from '../lib/protocol/queues';
 import type { User } from '../lib/protocol/users';
 import type { Stub } from '../lib/rpc/connection';
 import { userFromWire, userToWire } from '../lib/rpc/wire/admin';
+import { nodeReportFromWire } from '../lib/rpc/wire/client-rm';
 import { findCluster } from './discovery';
 import type { CallOptions, ClusterOptions } from './options';
 import { Link } from './rpc/link';
@@ -13,6 +17,28 @@ export interface NewUser {
   readonly groups?: readonly string[] | undefined;
   /** Default: false. */
   readonly admin?: boolean | undefined;
+}
+
+export interface DrainOptions extends CallOptions {
+  /** When the containers that are left are stopped. Infinity means never. Default: an hour. */
+  readonly timeoutMs?: number | undefined;
+}
+
+export interface RefreshNodesOptions extends DrainOptions {
+  /** Drain the nodes that are no longer allowed. Default: stop their containers at once. */
+  readonly graceful?: boolean | undefined;
+}
+
+export interface NodeChanges {
+  /** Those that changed. */
+  readonly nodes: readonly NodeReport[];
+  readonly warnings: readonly string[];
+}
+
+function timeoutToWire(timeoutMs: number | undefined): number | undefined {
+  if (timeoutMs === Infinity) return -1;
+  checkWhole('The timeout in milliseconds', timeoutMs ?? 0, LIMITS.durationMs);
+  return timeoutMs;
 }
 
 /** Operates a cluster. It needs an admin's client file. */
@@ -58,6 +84,30 @@ export class AdminClient {
   /** Has the ResourceManager reread its queue file. A bad one is a BAD_FILE, and changes nothing. */
   refreshQueues({ signal }: CallOptions = {}): Promise<QueueChanges> {
     return this.link.call((call) => this.admin.refreshQueues({}, call), signal);
+  }
+
+  /** Has the ResourceManager reread its host lists. A bad one is a BAD_FILE, and changes nothing. */
+  async refreshNodes(options: RefreshNodesOptions = {}): Promise<NodeChanges> {
+    const { graceful = false, timeoutMs, signal } = options;
+    if (timeoutMs !== undefined && !graceful) {
+      throw new HeddleError('INVALID_REQUEST', 'Only a graceful refresh has a timeout.');
+    }
+    const request = { graceful, timeoutMs: timeoutToWire(timeoutMs) };
+    const reply = await this.link.call((call) => this.admin.refreshNodes(request, call), signal);
+    return { nodes: reply.nodes.map(nodeReportFromWire), warnings: reply.warnings };
+  }
+
+  /** Gives a node, or all those of a host, no new work. It resolves once the drain has begun. */
+  async drainNode(node: string, { timeoutMs, signal }: DrainOptions = {}): Promise<NodeReport[]> {
+    const request = { node, timeoutMs: timeoutToWire(timeoutMs) };
+    const reply = await this.link.call((call) => this.admin.drainNode(request, call), signal);
+    return reply.nodes.map(nodeReportFromWire);
+  }
+
+  /** Puts a draining or drained node back to work. */
+  async undrainNode(node: string, { signal }: CallOptions = {}): Promise<NodeReport[]> {
+    const reply = await this.link.call((call) => this.admin.undrainNode({ node }, call), signal);
+    return reply.nodes.map(nodeReportFromWire);
   }
 
   /** Fails the calls in progress with CANCELLED. */

@@ -3,6 +3,7 @@ import { applicationOfAttempt } from '../lib/ids';
 import { abridge, LIMITS } from '../lib/limits';
 import type {
   AllocateResponse,
+  NodeUpdate,
   PreemptionMessage,
   RegisterMasterResponse,
 } from '../lib/protocol/allocate';
@@ -86,6 +87,7 @@ export class AmRmClient {
   private allocationListener: ((allocation: Allocation) => void) | undefined;
   private refusalListener: ((request: PendingRequest, error: HeddleError) => void) | undefined;
   private preemptionListener: ((message: PreemptionMessage) => void) | undefined;
+  private nodeListener: ((updates: readonly NodeUpdate[]) => void) | undefined;
   private readonly preemptionChanges = new PreemptionChanges();
   private stopped: HeddleError | undefined;
 
@@ -195,6 +197,14 @@ export class AmRmClient {
     this.preemptionListener = listener;
   }
 
+  /**
+   * Sets the listener for nodes that begin to drain, become unusable or come back. It is called
+   * before the `onAllocation` listener, so a node's loss is known ahead of its containers' ends.
+   */
+  onNodeUpdates(listener: (updates: readonly NodeUpdate[]) => void): void {
+    this.nodeListener = listener;
+  }
+
   /** Asks for containers that go to the `onAllocation` listener. Returns the request's id. */
   addRequest(request: ContainerRequest): number {
     if (!this.allocationListener) {
@@ -292,6 +302,7 @@ export class AmRmClient {
     for (const { requestId, container } of matched) this.inboxes.get(requestId)?.put(container);
     for (const completion of completed) this.exits.put(completion);
     if (this.stopped) return;
+    if (response.updatedNodes?.length) this.nodeListener?.(response.updatedNodes);
     this.allocationListener?.({
       granted: offered,
       completed: completed.filter(({ container }) => matcherOf(container) === 'listener'),

@@ -1,5 +1,11 @@
 /** The SDK: `import … from 'heddle'`. docs/writing-an-am.md is its guide. */
-export { AdminClient, type NewUser } from './admin-client';
+export {
+  AdminClient,
+  type DrainOptions,
+  type NewUser,
+  type NodeChanges,
+  type RefreshNodesOptions,
+} from './admin-client';
 export { AmRmClient, type FinishOptions, type RegisterOptions } from './am-rm-client';
 export type {
   Allocation,
@@ -23,13 +29,28 @@ export {
   type Submission,
 } from './heddle-client';
 export type { Journal, JournalBatch } from './journal';
-export { NmClient, type NmClientOptions } from './nm-client';
+export { NmClient, type NmClientOptions, type StartedContainer } from './nm-client';
 export { nodeCommand } from './node-command';
 export type { CallOptions, ClusterOptions, OutageOptions, ReadOptions } from './options';
+export {
+  ShuffleClient,
+  type ShuffleClientOptions,
+  type ShuffleReadOptions,
+} from './shuffle-client';
 
+export {
+  type AuxiliaryApplication,
+  type AuxiliaryCall,
+  type AuxiliaryContainer,
+  type AuxiliaryContext,
+  type AuxiliaryMethod,
+  type AuxiliaryService,
+  type AuxiliaryServiceFactory,
+  serviceToken,
+} from '../lib/auxiliary-service';
 export { HeddleError, type Reason } from '../lib/errors';
 export { ExitStatus } from '../lib/exit-status';
-export type { PreemptionContainer, PreemptionMessage } from '../lib/protocol/allocate';
+export type { NodeUpdate, PreemptionContainer, PreemptionMessage } from '../lib/protocol/allocate';
 export type {
   ApplicationFilter,
   ApplicationKind,

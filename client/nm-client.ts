@@ -25,6 +25,11 @@ export interface NmClientOptions {
   readonly outageTimeoutMs?: number | undefined;
 }
 
+export interface StartedContainer {
+  /** What each of the node's auxiliary services says of itself, by name. */
+  readonly servicesMetaData: Readonly<Record<string, Uint8Array>>;
+}
+
 type Node = Stub<typeof ContainerManagerServiceDefinition>;
 type Placed = Pick<Container, 'id' | 'nodeId'>;
 
@@ -85,8 +90,9 @@ export class NmClient {
    * Resolves once the node has taken the container on. A later failure, such as a missing program,
    * comes as its completion. If the start fails, the container is released.
    */
-  async start(container: Container, context: ContainerLaunchContext): Promise<void> {
+  async start(container: Container, context: ContainerLaunchContext): Promise<StartedContainer> {
     let tries = 0;
+    let servicesMetaData = {};
     try {
       checkLaunchContext(context);
       const start = {
@@ -96,13 +102,16 @@ export class NmClient {
       };
       await this.call(container, async (node, call) => {
         tries++;
-        throwIfRefused(await node.startContainers({ startContainerRequests: [start] }, call));
+        const response = await node.startContainers({ startContainerRequests: [start] }, call);
+        servicesMetaData = response.servicesMetaData;
+        throwIfRefused(response);
       });
+      return { servicesMetaData };
     } catch (error) {
       // A used token means that the container runs: from a try whose answer was lost, which is a
       // success, or from an earlier call, which this one must not undo.
       if (!hasReason(error, 'TOKEN_USED')) this.rm.release(container.id);
-      else if (tries > 1) return;
+      else if (tries > 1) return { servicesMetaData };
       throw error;
     }
   }

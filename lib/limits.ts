@@ -36,6 +36,11 @@ export const LIMITS = {
   allocateBatch: 5000,
   /** Containers named in one call to a NodeManager. */
   containerBatch: 1000,
+  /** What one auxiliary service says of itself. */
+  serviceMetadataBytes: 4 * KIB,
+  /** Shuffle files that one node sends at once, and how many of them one application may have. */
+  shuffleReads: 256,
+  shuffleReadsPerApplication: 64,
   /** Applications that have not ended, over all users. */
   liveApplications: 100_000,
   applicationsPerPage: 1000,

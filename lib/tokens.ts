@@ -65,6 +65,13 @@ export interface ExecutorIdentity {
   readonly executorId: number;
 }
 
+/** An application, towards an auxiliary service. Its payload for that service signs these. */
+export interface ServiceIdentity {
+  readonly kind: 'service';
+  readonly service: string;
+  readonly applicationId: string;
+}
+
 export type Identity =
   | UserIdentity
   | JoinIdentity
@@ -73,7 +80,8 @@ export type Identity =
   | FileIdentity
   | NmIdentity
   | ContainerIdentity
-  | ExecutorIdentity;
+  | ExecutorIdentity
+  | ServiceIdentity;
 
 export type TokenKind = Identity['kind'];
 export type IdentityOf<Kind extends TokenKind> = Identity & { readonly kind: Kind };
@@ -88,6 +96,7 @@ export const TOKEN_KINDS: readonly TokenKind[] = [
   'nm',
   'container',
   'executor',
+  'service',
 ];
 
 export interface MasterKey {
@@ -100,6 +109,7 @@ export interface TokenClaim {
   readonly kind: TokenKind;
   readonly keyId: number;
   readonly nodeId: string | undefined;
+  readonly applicationId?: string | undefined;
 }
 
 const LONGEST_TOKEN = 8192;
@@ -152,7 +162,10 @@ export function verifyToken(
   const kind = TOKEN_KINDS.find((candidate) => candidate === fields.kind);
   if (kind === undefined || typeof keyId !== 'number') throw invalidToken();
   const nodeId = typeof fields.nodeId === 'string' ? fields.nodeId : undefined;
-  const key = keysFor({ kind, keyId, nodeId }).find((candidate) => candidate.keyId === keyId);
+  const applicationId = typeof fields.applicationId === 'string' ? fields.applicationId : undefined;
+  const key = keysFor({ kind, keyId, nodeId, applicationId }).find(
+    (candidate) => candidate.keyId === keyId,
+  );
   if (!key) throw invalidToken();
 
   // Compared as text: several base64 spellings decode to the same bytes.

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import type { AdminClient } from '../../client';
 import { quote } from '../../lib/errors';
+import { withAdmin } from '../cluster';
 import { UsageError } from '../failure';
-import { clusterFileOf, clusterOption, examples, jsonOption } from '../options';
+import { clusterOption, examples, jsonOption } from '../options';
 import { print, printJson, say, write } from '../output';
 import { formatColumns, formatTable } from '../table';
+import { addNodeCommands } from './admin-nodes';
 
 interface AddFlags {
   readonly groups?: string[];
@@ -12,19 +14,6 @@ interface AddFlags {
   readonly output: string;
   readonly replace?: true;
   readonly force?: true;
-}
-
-async function withAdmin(
-  command: Command,
-  use: (admin: AdminClient) => Promise<void>,
-): Promise<void> {
-  const { AdminClient } = await import('../../client');
-  const admin = await AdminClient.connect({ cluster: clusterFileOf(command) });
-  try {
-    await use(admin);
-  } finally {
-    admin.close();
-  }
 }
 
 async function addUser(admin: AdminClient, name: string, flags: AddFlags): Promise<void> {
@@ -97,7 +86,7 @@ function addUserCommands(user: Command): void {
 }
 
 export function addAdminCommand(program: Command): void {
-  const admin = subcommand(program, 'admin', 'operate a cluster: its queues, join token and users');
+  const admin = subcommand(program, 'admin', 'operate a cluster: its nodes, queues and users');
   subcommand(admin, 'join-token', 'print what `heddle nodemanager --join` needs').action(
     (_flags: unknown, command: Command) =>
       withAdmin(command, async (client) => print(await client.getJoinToken())),
@@ -107,5 +96,6 @@ export function addAdminCommand(program: Command): void {
     .action((flags: { json?: true }, command: Command) =>
       withAdmin(command, (client) => refreshQueues(client, flags.json === true)),
     );
+  addNodeCommands(admin);
   addUserCommands(subcommand(admin, 'user', 'add, list and revoke users'));
 }

@@ -15,7 +15,7 @@ import { oneLine, print, printJson, say } from '../output';
 import { formatColumns, formatTable } from '../table';
 import { formatQueues, queueJson } from '../views/queues';
 import { type DaemonFile, loadDaemonFile, readDaemonFile } from './daemon-file';
-import { type ConfigFile, KIND_NAMES, readConfigFile } from './files';
+import { type ConfigFile, KIND_NAMES, readConfigFile, readConfigText } from './files';
 import { loadQueueFile, loadQueues } from './queue-file';
 import { rackResolver } from './racks';
 
@@ -79,7 +79,9 @@ async function checkNamedFiles(
   // Whether to listen beyond loopback is a matter for the command line.
   const sources = { flags: { insecure: true }, variables: {}, file };
   const values = resolveSettings(RESOURCE_MANAGER, sources, warn);
-  const present = (key: 'queues' | 'topology-table' | 'topology-script'): string | undefined => {
+  const present = (
+    key: 'queues' | `topology-${'table' | 'script'}` | `${'in' | 'ex'}clude-hosts`,
+  ): string | undefined => {
     const path = values[key];
     if (path === undefined || existsSync(path)) return path;
     warn(`${file?.get(key)?.where ?? name}: There is no ${path} here, so it was not checked.`);
@@ -92,6 +94,10 @@ async function checkNamedFiles(
     throw new HeddleError('BAD_FILE', `${name}: ${error.message}`);
   }
   await rackResolver(present('topology-table'), present('topology-script'), warn);
+  for (const path of [present('include-hosts'), present('exclude-hosts')]) {
+    if (path === undefined) continue;
+    for (const warning of (await readHostList(await readConfigText(path))).warnings) warn(warning);
+  }
   const queues = present('queues');
   return queues === undefined ? undefined : loadQueueFile(queues, site);
 }

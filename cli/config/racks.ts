@@ -20,7 +20,7 @@ const MOST_CACHED = 50_000;
 export type RackResolver = (host: string) => Promise<string | undefined>;
 
 /** A name's addresses, or an address's name. None if the resolver fails or is slow. */
-async function aliasesOf(host: string, signal: AbortSignal): Promise<string[]> {
+export async function aliasesOf(host: string, signal: AbortSignal): Promise<string[]> {
   const found = isIP(host)
     ? lookupService(host, 0).then(({ hostname }) => [hostname.toLowerCase()])
     : lookup(host, { all: true, order: 'ipv4first' }).then((all) =>

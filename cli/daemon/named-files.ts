@@ -31,3 +31,18 @@ export async function queuesAndRacks(
         : await (await import('../config/racks')).rackResolver(table, script, warn),
   };
 }
+
+/** `warn` hears the lists' warnings each time that they are loaded. */
+export async function hostListLoader(
+  { 'include-hosts': include, 'exclude-hosts': exclude }: ResourceManagerValues,
+  warn: Warn,
+): Promise<ResourceManagerSettings['loadHostLists']> {
+  if ((include ?? exclude) === undefined) return undefined;
+  const { HostListLoader } = await import('../config/host-lists');
+  const loader = new HostListLoader({ include, exclude });
+  return async () => {
+    const lists = await loader.load();
+    for (const warning of lists.warnings) warn(warning);
+    return lists;
+  };
+}

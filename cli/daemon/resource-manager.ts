@@ -3,7 +3,7 @@ import { writeFileDurably } from '../../lib/durable-file';
 import { HeddleError } from '../../lib/errors';
 import { describeSystemError } from '../../lib/text-file';
 import { startResourceManager } from '../../services/resourcemanager';
-import { queuesAndRacks } from './named-files';
+import { hostListLoader, queuesAndRacks } from './named-files';
 import type { DaemonArguments } from './options';
 import { type DaemonContext, runDaemon } from './run';
 import { resourceManagerSettings, type ResourceManagerValues } from './settings';
@@ -19,9 +19,11 @@ async function writeJoinToken(path: string, joinToken: string): Promise<void> {
 
 async function serve(context: DaemonContext<ResourceManagerValues>): Promise<void> {
   const { values, settingsFile, logger, supervisor, stopAsked } = context;
+  const warn = (message: string): void => logger.warn({}, message);
   const settings = {
     ...resourceManagerSettings(values),
-    ...(await queuesAndRacks(values, settingsFile, (message) => logger.warn({}, message))),
+    ...(await queuesAndRacks(values, settingsFile, warn)),
+    loadHostLists: await hostListLoader(values, warn),
   };
   const manager = await startResourceManager(settings, logger);
   try {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { NODE_MANAGER, RESOURCE_MANAGER, SECTIONS } from '../../lib/config/daemons';
 import { resolveSettings } from '../../lib/config/resolve';
 import type { Section } from '../../lib/config/section';
+import { DEFAULT_HEALTH_SETTINGS } from '../../services/nodemanager/health/settings';
 import * as node from '../../services/nodemanager/settings';
 import { DEFAULT_CLUSTER_SETTINGS, DEFAULT_PORTS } from '../../services/resourcemanager/settings';
 import { nodeManagerSettings, resourceManagerSettings } from './settings';
@@ -23,6 +24,7 @@ test("the defaults that operators read are the services' own", () => {
     port: node.DEFAULT_NODE_MANAGER_PORT,
     logRetentionMs: node.DEFAULT_LOG_RETENTION_MS,
     fileCacheMb: node.DEFAULT_FILE_CACHE_MB,
+    health: DEFAULT_HEALTH_SETTINGS,
     capacity: node.detectCapacity(),
   });
 });

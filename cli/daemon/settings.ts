@@ -98,5 +98,16 @@ export function nodeManagerSettings(values: NodeManagerValues): NodeManagerSetti
     },
     logRetentionMs: values['log-retention'],
     fileCacheMb: values['file-cache'],
+    health: {
+      scripts: values['health-scripts'] ?? [],
+      scriptIntervalMs: values['health-interval'],
+      scriptTimeoutMs: values['health-timeout'],
+      diskIntervalMs: values['disk-interval'],
+      minFreeMb: values['disk-min-free'],
+      resumeFreeMb: values['disk-resume-free'],
+      maxUsedPercent: values['disk-max-used'],
+      resumeUsedPercent: values['disk-resume-used'],
+    },
+    auxiliaryServices: values['auxiliary-services'],
   };
 }

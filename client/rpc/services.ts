@@ -6,3 +6,4 @@ export { ContainerManagerServiceDefinition } from '../../lib/rpc/generated/heddl
 export { FileServiceDefinition } from '../../lib/rpc/generated/heddle/v1/files';
 export { JournalServiceDefinition } from '../../lib/rpc/generated/heddle/v1/journal';
 export { LogServiceDefinition } from '../../lib/rpc/generated/heddle/v1/logs';
+export { ShuffleServiceDefinition } from '../../lib/rpc/generated/heddle/v1/shuffle';

@@ -8,6 +8,7 @@ import { parseAmount, resourceName } from '../amounts';
 import { refuse, shown, type Warnings } from '../warnings';
 import type { Configuration } from '../xml/configuration';
 import { optional, refuseValue, type Value, wholeOf } from '../xml/values';
+import { healthSettings } from './health';
 import { switchIn } from './scheduling';
 
 const RM = 'yarn.resourcemanager.';
@@ -165,6 +166,10 @@ export function resourceManagerSettings(site: Site): DaemonSettings {
   settings.number('max-completed-applications', `${RM}max-completed-applications`);
   allocationSizes(site, settings);
   topology(site, settings);
+  for (const list of ['include', 'exclude']) {
+    const path = site.configuration.get(`${RM}nodes.${list}-path`);
+    if (path) settings.set(`${list}-hosts`, path, path.text.trim().replace(/^file:(\/\/)?/, ''));
+  }
   return settings;
 }
 
@@ -195,6 +200,7 @@ export function nodeManagerSettings(site: Site): DaemonSettings {
     else if (!detects) settings.set(key, { name, where: site.fileName }, `${yarnDefault}`);
   }
   otherResources(site, settings);
+  healthSettings(site, settings);
   settings.number('log-retention', `${NM}log.retain-seconds`, 's');
   settings.number('file-cache', `${NM}localizer.cache.target-size-mb`);
   const label = configuration.get(`${NM}node-labels.provider.configured-node-partition`);

@@ -42,6 +42,16 @@ export const SITE_KEYS: readonly string[] = [
     disk-health-checker.max-disk-utilization-per-disk-percentage keytab principal`,
   ),
   ...under(
+    'yarn.nodemanager.health-checker.',
+    'scripts timeout-ms run-before-startup script.opts script.interval-ms script.timeout-ms',
+  ),
+  ...under(
+    'yarn.nodemanager.disk-health-checker.',
+    `min-healthy-disks min-free-space-per-disk-mb min-free-space-per-disk-watermark-high-mb
+    disk-utilization-watermark-low-per-disk-percentage disk-free-space-threshold.enabled
+    disk-utilization-threshold.enabled`,
+  ),
+  ...under(
     'yarn.scheduler.',
     `minimum-allocation-mb minimum-allocation-vcores maximum-allocation-mb
     maximum-allocation-vcores increment-allocation-mb increment-allocation-vcores`,

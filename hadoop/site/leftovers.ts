@@ -6,7 +6,6 @@ import { isSiteKey, SITE_KEYS } from './keys';
 
 /** The first that matches is a key's topic. */
 const TOPICS: readonly (readonly [RegExp, string])[] = [
-  [/\.nodes\.(in|ex)clude-path$/, 'host lists (any node that has the join token may join)'],
   [/^yarn\.admin\.acl$/, 'admins (it keeps its own list)'],
   [/timeline|metrics-?publisher|^yarn\.log\.server\./, 'the timeline and history servers'],
   [/\.ha\.|\bzk\b|failover|cluster-id|\.rm\d+$/, 'failover and ZooKeeper'],
@@ -14,9 +13,9 @@ const TOPICS: readonly (readonly [RegExp, string])[] = [
   [/log-aggregation|remote-app-log/, 'log aggregation (logs stay on their nodes)'],
   [/webapp|web-proxy|\.http\./, 'the web servers'],
   [/keytab|principal|kerberos|token/, 'Kerberos and tokens (it has its own credentials)'],
-  [/aux-?services/, 'auxiliary services'],
+  [/aux-?services/, 'auxiliary services (its own are JavaScript modules)'],
   [/container-executor|\.runtime\.|resource-plugins/, 'executors, runtimes and plug-ins'],
-  [/health-checker/, 'health checks'],
+  [/health-checker/, 'finer points of health checks'],
   [/[vp]mem-/, 'memory checks'],
   [/-dirs$/, 'folders (a daemon keeps everything under its dir)'],
   [/increment-allocation/, 'increments (sizes round up to a multiple of the minimum)'],

@@ -95,6 +95,41 @@ test("the NodeManager's settings", async () => {
   expect(warnings).toEqual([]);
 });
 
+test('host lists, health scripts and disk checks', async () => {
+  const [health, disks] = [`${NM}health-checker.`, `${NM}disk-health-checker.`];
+  const { rm, nm, warnings, folder } = await read({
+    [`${RM}nodes.include-path`]: 'in.txt',
+    [`${RM}nodes.exclude-path`]: 'file:///etc/out.xml',
+    [`${health}scripts`]: 'script,gpu',
+    [`${health}script.path`]: "Ann's checks, new.sh",
+    [`${health}script.opts`]: '-v,two words',
+    [`${health}gpu.path`]: '/opt/gpu.sh',
+    [`${health}gpu.interval-ms`]: 5000,
+    [`${disks}interval-ms`]: 30_000,
+    [`${disks}min-free-space-per-disk-mb`]: 1000,
+    [`${disks}max-disk-utilization-per-disk-percentage`]: '98.5',
+  });
+  expect(rm).toMatchObject({
+    'include-hosts': join(folder, 'in.txt'),
+    'exclude-hosts': '/etc/out.xml',
+  });
+  expect(nm).toMatchObject({
+    'health-scripts': [[join(folder, "Ann's checks, new.sh"), '-v', 'two words'], ['/opt/gpu.sh']],
+    'health-interval': 5000,
+    'health-timeout': 1_200_000,
+    'disk-interval': 30_000,
+    'disk-min-free': 1000,
+    'disk-max-used': 98.5,
+  });
+  expect(warnings).toEqual([expect.stringMatching(/share one health-interval, here 5000ms/)]);
+
+  const off = { [`${health}script.path`]: 'a', [`${health}interval-ms`]: -1 };
+  expect((await read({ ...off, [`${disks}enable`]: false })).nm).toMatchObject({
+    'health-scripts': undefined,
+    'disk-interval': 0,
+  });
+});
+
 test('values that YARN takes and that Heddle must adapt', async () => {
   const { rm, warnings } = await read({
     [`${RM}am.max-attempts`]: 10_000,
@@ -134,7 +169,7 @@ test.each<[Properties, RegExp]>([
   [{ [`${NM}resource.memory-md`]: 1 }, /The nearest is yarn\.nodemanager\.resource\.memory-mb\.$/],
   [{ 'yarn.resoucemanager.hostname': 'a' }, /The nearest is yarn\.resourcemanager\.hostname\.$/],
   [{ [`${RM}hostname.rm1`]: 'a' }, /does not honour .*failover.*hostname\.rm1/],
-  [{ [`${RM}nodes.exclude-path`]: 'out.txt' }, /does not honour .*host lists.*exclude-path/],
+  [{ [`${NM}health-checker.scripts`]: 'gpu' }, /no .*health-checker\.gpu\.path, so it is not run/],
   [{ 'yarn.acl.enable': false }, /always enforces/],
   [{ 'yarn.scheduler.fair.preemption': true }, /no effect under the capacity scheduler/],
   [{ [SCHEDULER]: 'FairScheduler' }, /no fair-scheduler\.xml beside this file/],

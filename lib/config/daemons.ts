@@ -1,5 +1,6 @@
 /** Every setting of the two daemons. Flags, variables, help and the docs' tables follow from here. */
 import { LIMITS } from '../limits';
+import { pause, PERCENTAGE, SCRIPTS, SERVICES } from './node-values';
 import type { Section } from './section';
 import {
   COUNTS,
@@ -42,6 +43,47 @@ const LOGGING = {
   },
 } as const;
 
+const HEALTH = {
+  'health-scripts': {
+    type: SCRIPTS,
+    description: 'up to four commands, with commas between; an ERROR line makes the node unhealthy',
+  },
+  'health-interval': {
+    type: pause(10),
+    default: '1m',
+    description: 'the pause between two runs of a health script',
+  },
+  'health-timeout': {
+    type: pause(10),
+    default: '2m',
+    description: 'a health script that runs for longer makes the node unhealthy',
+  },
+  'disk-interval': {
+    type: pause(0),
+    default: '10s',
+    description: "the pause between checks of the node's folders; 0 turns them off",
+  },
+  'disk-min-free': {
+    type: size(0),
+    default: '256m',
+    description: 'a disk with less free space makes the node unhealthy',
+  },
+  'disk-resume-free': {
+    type: size(0),
+    whenUnset: 'twice disk-min-free',
+    description: 'the free space at which such a node returns',
+  },
+  'disk-max-used': {
+    type: PERCENTAGE,
+    description: 'a disk that is fuller makes the node unhealthy, however much is free',
+  },
+  'disk-resume-used': {
+    type: PERCENTAGE,
+    whenUnset: 'two points below disk-max-used',
+    description: 'the fullness at which such a node returns',
+  },
+} as const;
+
 export const RESOURCE_MANAGER = {
   name: 'resourcemanager',
   variablePrefix: 'HEDDLE_RM_',
@@ -72,6 +114,12 @@ export const RESOURCE_MANAGER = {
     },
     'topology-table': { type: PATH, description: 'a file of hosts and their racks' },
     'topology-script': { type: PATH, description: "a program that prints a host's rack" },
+    'include-hosts': {
+      type: PATH,
+      whenUnset: 'every host',
+      description: 'a file of the only hosts that are given work',
+    },
+    'exclude-hosts': { type: PATH, description: 'a file of hosts that are given no work' },
     'heartbeat-interval': {
       type: duration(10),
       default: '3s',
@@ -196,6 +244,12 @@ export const NODE_MANAGER = {
       type: size(0),
       default: '10g',
       description: 'downloads that no container uses are removed above this total',
+    },
+    ...HEALTH,
+    'auxiliary-services': {
+      type: SERVICES,
+      default: 'shuffle',
+      description: 'shuffle and NAME=MODULE entries, with commas between, or none',
     },
     ...LOGGING,
   },

@@ -18,7 +18,7 @@ const PATIENCE_MS = 10_000;
 let failures = 0;
 
 /** Node keeps every module by its URL for good, so only changed content gets a new one. */
-async function importPresentVersion(path: string): Promise<unknown> {
+export async function importPresentVersion(path: string): Promise<unknown> {
   const realPath = await realpath(path);
   const digest = createHash('sha256')
     .update(await readFile(realPath))

@@ -48,6 +48,8 @@ export interface Route {
   readonly service: ServiceDefinition;
   readonly method: MethodDefinition;
   readonly accepts: readonly TokenKind[];
+  /** For a method whose tokens the port's own keys do not sign. */
+  readonly authenticate?: Authenticate;
   readonly handle: (input: unknown, call: StreamingCall<TokenKind, unknown>) => unknown;
 }
 
@@ -72,7 +74,7 @@ function bearerToken(metadata: grpc.Metadata): string {
 /** The server hands over raw bytes, so that a stranger's message is never decoded. */
 type RawCall = grpc.ServerDuplexStream<Buffer, Buffer> & { readonly request: Buffer };
 
-function decodeRequest(method: MethodDefinition, bytes: Buffer): unknown {
+export function decodeRequest(method: MethodDefinition, bytes: Uint8Array): unknown {
   try {
     return method.requestType.decode(bytes);
   } catch (error) {
@@ -139,10 +141,10 @@ function refusalStatus(error: unknown, where: string, logger: Logger): grpc.Stat
 
 export function grpcHandler(
   route: Route,
-  authenticate: Authenticate,
+  usual: Authenticate,
   logger: Logger,
 ): grpc.UntypedHandleCall {
-  const { method } = route;
+  const { method, authenticate = usual } = route;
   const run = async (raw: RawCall): Promise<Buffer | undefined> => {
     const identity = requireKind(authenticate(bearerToken(raw.metadata)), route.accepts);
     const input = method.requestStream

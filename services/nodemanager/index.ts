@@ -9,7 +9,9 @@ import { VERSION } from '../../lib/package';
 import { normaliseRack } from '../../lib/protocol/nodes';
 import { checkResource } from '../../lib/resources';
 import { RpcServer } from '../../lib/rpc/server';
+import { openAuxiliaryServices } from './auxiliary';
 import { foldersIn } from './folders';
+import { checksOf } from './health/monitor';
 import { NodeManager } from './node-manager';
 import { DEFAULT_FILE_CACHE_MB, type NodeManagerSettings } from './settings';
 import { type Membership, NodeStore } from './store';
@@ -75,7 +77,9 @@ async function startIn(
     const facts = { nodeId, rack, label: settings.label, capacity, version: VERSION, storageId };
     const cacheBytes = fileCacheMb * 2 ** 20;
     const parts = { facts, folders, store, server, link, logRetentionMs, cacheBytes, logger };
-    const node = new NodeManager({ ...parts, users });
+    const auxiliary = await openAuxiliaryServices(settings, dir, nodeId, logger);
+    const healthChecks = checksOf(dir, logger, settings.health);
+    const node = new NodeManager({ ...parts, users, auxiliary, healthChecks });
     await node.start();
     return { nodeId, node };
   } catch (error) {

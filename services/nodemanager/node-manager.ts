@@ -8,11 +8,13 @@ import { DEFAULT_KILL_GRACE_MS } from '../../lib/protocol/launch-context';
 import type { RpcServer } from '../../lib/rpc/server';
 import { serveWithStandardServices } from '../../lib/rpc/standard-services';
 import { describeSystemError } from '../../lib/text-file';
+import { auxiliaryRoutes, type AuxiliaryServices } from './auxiliary';
 import { Background } from './background';
 import { CoreDriver } from './core-driver';
 import type { RuntimeEvents, StoreEffects } from './core/effects';
 import { NodeCore, type NodeFacts } from './core/node-core';
 import type { NodeFolders } from './folders';
+import { type Check, HealthMonitor } from './health/monitor';
 import { Localizer } from './localizer/localizer';
 import { ContainerLogs } from './logs/container-logs';
 import { containerManagerRoutes, logRoutes } from './rpc/node-services';
@@ -32,6 +34,8 @@ export interface NodeParts {
   readonly store: NodeStore;
   readonly server: RpcServer;
   readonly link: TrackerLink;
+  readonly auxiliary: AuxiliaryServices;
+  readonly healthChecks: readonly Check[];
   readonly logRetentionMs: number;
   readonly cacheBytes: number;
   readonly logger: Logger;
@@ -48,6 +52,7 @@ export class NodeManager {
   private readonly localizer: Localizer;
   private readonly runtime: ProcessRuntime;
   private readonly driver: CoreDriver;
+  private readonly health: HealthMonitor;
   /** Rings after each write, since a container completes with one. */
   private readonly written = new Doorbell();
   private logSweeper: NodeJS.Timeout | undefined;
@@ -62,13 +67,20 @@ export class NodeManager {
       localizer: this.localizer,
       users: parts.users,
       events: this.runtimeEvents(),
+      auxiliary: parts.auxiliary,
       folders,
       logs,
       background,
       logger,
     });
     const effects = { store: this.storeEffects(), runtime: this.runtime, tracker: link };
-    this.driver = new CoreDriver(new NodeCore(facts, effects), this.fail);
+    const services = parts.auxiliary.offered;
+    this.driver = new CoreDriver(new NodeCore({ ...facts, services }, effects), this.fail);
+    this.health = new HealthMonitor(
+      parts.healthChecks,
+      (health) => this.driver.tell((core) => core.setHealth(health)),
+      logger,
+    );
   }
 
   /** Takes over what an earlier run left, and only then serves and registers. */
@@ -82,17 +94,25 @@ export class NodeManager {
     const live = records.filter((record) => !record.complete);
     await this.runtime.sweep(new Set(live.map((record) => record.containerId)));
     await this.localizer.sweep();
+    const { auxiliary } = this.parts;
+    await auxiliary.recover(applicationIds);
     const setServing = serveWithStandardServices(
       server,
-      [...containerManagerRoutes(driver), ...logRoutes(this.logs)],
+      [
+        ...containerManagerRoutes(driver, auxiliary.metadata),
+        ...auxiliaryRoutes(auxiliary),
+        ...logRoutes(this.logs),
+      ],
       (token) => driver.ask((core) => core.authenticate(token)),
     );
     driver.ask((core) => core.containers.recover(records, applicationIds));
     this.sweepLogs();
-    const linked = link.run(driver, () => {
+    const onRegistered = (): void => {
       setServing(true);
       this.onRegistered();
-    });
+    };
+    // Checked first, or a sick node would be given work, only to lose it.
+    const linked = this.health.start().then(() => link.run(driver, onRegistered));
     const onFatal = (error: unknown): void => {
       setServing(false);
       const message = `The NodeManager cannot go on: ${messageOf(error)}.`;
@@ -106,6 +126,7 @@ export class NodeManager {
     const { driver } = this;
     // Heartbeats end first, or the RM would hand this node the room that its containers free.
     link.stop();
+    this.health.stop();
     driver.tell((core) => core.endRegistration());
     if (containers === 'kill') await this.killContainers();
     const isEmpty = driver.ask((core) => core.containers.liveCount === 0);
@@ -117,6 +138,7 @@ export class NodeManager {
     link.close();
     await server.close();
     await this.background.settle();
+    await this.parts.auxiliary.close();
   }
 
   private async killContainers(): Promise<void> {

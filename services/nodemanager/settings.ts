@@ -1,5 +1,7 @@
 import { availableParallelism, totalmem } from 'node:os';
+import type { ServiceChoice } from '../../lib/config/node-values';
 import type { Resource } from '../../lib/resources';
+import type { HealthSettings } from './health/settings';
 import type { UserSettings } from './users/container-users';
 
 export interface NodeManagerSettings extends UserSettings {
@@ -21,6 +23,9 @@ export interface NodeManagerSettings extends UserSettings {
   readonly logRetentionMs: number;
   /** Downloads that no container uses are removed above this total. Default: 10 GB. */
   readonly fileCacheMb?: number | undefined;
+  readonly health?: HealthSettings | undefined;
+  /** Default: the shuffle service. */
+  readonly auxiliaryServices?: readonly ServiceChoice[] | undefined;
 }
 
 export const DEFAULT_NODE_MANAGER_PORT = 8041;

@@ -1,5 +1,11 @@
 /** The shell around the driver's core: it turns calls into events, and carries effects out. */
-import { type AmRmClient, type Container, NmClient, type PreemptionMessage } from '../../../client';
+import {
+  type AmRmClient,
+  type Container,
+  NmClient,
+  type NodeUpdate,
+  type PreemptionMessage,
+} from '../../../client';
 import { HeddleError } from '../../../lib/errors';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
 import type { Resource } from '../../../lib/resources';
@@ -15,7 +21,7 @@ import {
   type DriverEvent,
   type DriverSettings,
 } from './core/driver-core';
-import type { WantedContainer } from './core/preemption';
+import type { NodeNotice, WantedContainer } from './core/preemption';
 import { JournalWriter } from './journal-writer';
 
 /** Another node will do, so one that does not answer is not waited for. */
@@ -39,6 +45,11 @@ function wantedIn({ strictContract, contract }: PreemptionMessage): WantedContai
       killInMs: killAtMs - Date.now(),
     })),
   );
+}
+
+function noticeOf({ nodeId, type, deadlineMs }: NodeUpdate): NodeNotice {
+  if (type === 'NODE_USABLE') return { nodeId, killInMs: undefined };
+  return { nodeId, killInMs: type === 'NODE_UNUSABLE' ? 0 : (deadlineMs || Infinity) - Date.now() };
 }
 
 export class Driver {
@@ -74,6 +85,7 @@ export class Driver {
       log(`The cluster wants ${wanted.length} containers back.`);
       this.handle({ kind: 'preemption', wanted });
     });
+    this.rm.onNodeUpdates((nodes) => this.handle({ kind: 'nodes', notices: nodes.map(noticeOf) }));
     this.handle({ kind: 'start' });
     const verdict = await this.runner.outcome;
     for (const link of this.links.values()) link.end();

@@ -2,7 +2,12 @@
 import { LIMITS } from '../../../lib/limits';
 import { nextResponseId } from '../../../lib/protocol/allocate';
 import type { ContainerStatus } from '../../../lib/protocol/containers';
-import type { NodeHeartbeat, NodeOrders, RegisterNodeResponse } from '../../../lib/protocol/nodes';
+import type {
+  NodeHealth,
+  NodeHeartbeat,
+  NodeOrders,
+  RegisterNodeResponse,
+} from '../../../lib/protocol/nodes';
 import type { Timer } from '../../../lib/timers';
 import type { Clock, TrackerEffects } from './effects';
 
@@ -15,6 +20,7 @@ export class Heartbeats {
   private unanswered: NodeHeartbeat | undefined;
   private streaming = false;
   private rung = false;
+  private unsentHealth: NodeHealth | undefined;
   /** The next beat or, while one is unanswered, the end of the wait for its reply. */
   private timer: Timer | undefined;
 
@@ -44,6 +50,11 @@ export class Heartbeats {
   ring(): void {
     this.rung = true;
     if (this.streaming && !this.unanswered) this.send();
+  }
+
+  reportHealth(health: NodeHealth): void {
+    this.unsentHealth = health;
+    this.ring();
   }
 
   /** Hands `orders` to `obey` unless they repeat a reply that was already taken. */
@@ -79,6 +90,8 @@ export class Heartbeats {
       if (containerStatuses.push(status) === LIMITS.containerBatch) break;
     }
     const { epoch, registration } = this.registration;
-    return { epoch, registration, responseId: this.responseId, containerStatuses };
+    const health = this.unsentHealth;
+    this.unsentHealth = undefined;
+    return { epoch, registration, responseId: this.responseId, containerStatuses, health };
   }
 }

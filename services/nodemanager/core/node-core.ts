@@ -9,6 +9,7 @@ import {
 } from '../../../lib/protocol/launch-context';
 import type {
   LaunchOrder,
+  NodeHealth,
   NodeHeartbeatReply,
   NodeOrders,
   RegisterNodeRequest,
@@ -23,6 +24,7 @@ import type { ContainerRecord } from './container';
 import { completion, Containers } from './containers';
 import type { NodeEffects } from './effects';
 import { Heartbeats } from './heartbeats';
+import { checkServiceData, type OfferedService } from './service-data';
 
 /** Past this many statuses, their diagnostics could push one request over the size limit. */
 const MOST_WITH_DIAGNOSTICS = 1000;
@@ -37,6 +39,7 @@ export interface NodeFacts {
   readonly capacity: Resource;
   readonly version: string;
   readonly storageId: string;
+  readonly services?: readonly OfferedService[];
 }
 
 export interface StartRequest {
@@ -60,6 +63,7 @@ export class NodeCore {
   /** Set while the node is registered. */
   private heartbeats: Heartbeats | undefined;
   private highestEpoch = 0;
+  private health: NodeHealth | undefined;
 
   constructor(
     private readonly node: NodeFacts,
@@ -96,7 +100,16 @@ export class NodeCore {
       .list()
       .map((container, index) => ({ ...container, status: fitted(container.status, index) }));
     const runningApplications = this.containers.applicationIds;
-    return { capacity, rack, label, version, storageId, containers, runningApplications };
+    return {
+      capacity,
+      rack,
+      label,
+      version,
+      storageId,
+      containers,
+      runningApplications,
+      health: this.health,
+    };
   }
 
   registered(response: RegisterNodeResponse): void {
@@ -109,6 +122,13 @@ export class NodeCore {
     this.highestEpoch = response.epoch;
     this.admission.openFor(response);
     this.heartbeats = new Heartbeats(response, this.changes, this.uptime, this.effects.tracker);
+    // It may have changed while the registration was on its way.
+    if (this.health) this.heartbeats.reportHealth(this.health);
+  }
+
+  setHealth(health: NodeHealth): void {
+    this.health = health;
+    this.heartbeats?.reportHealth(health);
   }
 
   /** The node has joined, perhaps another cluster, whose epochs start afresh. */
@@ -213,6 +233,7 @@ export class NodeCore {
     const { nodeId, capacity } = this.node;
     this.admission.checkLease(lease, this.containers.status(containerId) !== undefined);
     checkLaunchContext(context);
+    checkServiceData(context, nodeId, this.node.services);
     const free = subtractResources(capacity, this.containers.used);
     if (!fitsIn(resource, free)) {
       throw new HeddleError(

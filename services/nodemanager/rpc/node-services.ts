@@ -58,7 +58,10 @@ function start(
   });
 }
 
-export function containerManagerRoutes(driver: CoreDriver): Route[] {
+export function containerManagerRoutes(
+  driver: CoreDriver,
+  servicesMetaData: Readonly<Record<string, Uint8Array>>,
+): Route[] {
   return routes(ContainerManagerServiceDefinition, ['nm'], {
     async startContainers({ startContainerRequests }, { identity }) {
       const { results, failedRequests } = await eachOf(
@@ -66,7 +69,7 @@ export function containerManagerRoutes(driver: CoreDriver): Route[] {
         (request) => request.containerId,
         (request) => start(driver, identity, request),
       );
-      return { succeededRequests: results, failedRequests, servicesMetaData: {} };
+      return { succeededRequests: results, failedRequests, servicesMetaData };
     },
     async stopContainers({ containerIds }, { identity }) {
       const { results, failedRequests } = await eachOf(containerIds, String, (containerId) => {

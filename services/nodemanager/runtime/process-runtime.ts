@@ -6,6 +6,7 @@ import { applicationOfContainer } from '../../../lib/ids';
 import type { Logger } from '../../../lib/logger';
 import type { ContainerSignal } from '../../../lib/protocol/containers';
 import { describeSystemError } from '../../../lib/text-file';
+import type { AuxiliaryServices } from '../auxiliary';
 import type { Background } from '../background';
 import type { ContainerRecord } from '../core/container';
 import type { Launch, RuntimeEffects, RuntimeEvents } from '../core/effects';
@@ -28,6 +29,7 @@ export interface RuntimeParts {
   readonly logs: ContainerLogs;
   readonly users: ContainerUsers;
   readonly events: RuntimeEvents;
+  readonly auxiliary: AuxiliaryServices;
   readonly background: Background;
   readonly logger: Logger;
 }
@@ -86,13 +88,16 @@ export class ProcessRuntime implements RuntimeEffects {
     const { work, scratch } = pathsOf(folders, containerId);
     this.supervisors.delete(containerId);
     localizer.release(containerId);
+    background.add('tell the services', this.parts.auxiliary.stopContainer(containerId));
     background.add("close a container's logs", logs.end(containerId));
     for (const path of [work, scratch]) background.add('remove a folder', removeTree(path));
   }
 
   removeApplication(applicationId: string): void {
     const { folders, background } = this.parts;
-    background.add('remove a folder', removeTree(join(folders.applications, applicationId)));
+    const stopped = this.parts.auxiliary.stopApplication(applicationId);
+    const remove = (): Promise<void> => removeTree(join(folders.applications, applicationId));
+    background.add('remove a folder', stopped.finally(remove));
   }
 
   /** Stops watching every container, and leaves their processes running. */
@@ -131,10 +136,12 @@ export class ProcessRuntime implements RuntimeEffects {
       throw new HeddleError('CANNOT_START', message, { cause: error });
     }
     const account = await users.accountOf({ user, unixUser: launch.unixUser }, nodeId);
+    await this.parts.auxiliary.startContainer(launch);
     const owner = { containerId, user, applicationId: applicationOfContainer(containerId) };
     await localizer.localize(owner, localResources, paths.work, signal);
     if (account) await handOver(paths, account);
     const environment = environmentOf(launch, paths, nodeId, account);
+    Object.assign(environment, this.parts.auxiliary.environment);
     const folder = workingDirectory ?? paths.work;
     const inspect = account && inspectorAs(account, signal);
     await checkProgram(command[0] ?? '', folder, environment.PATH, inspect);

@@ -191,6 +191,42 @@ test('preemptions never fail a task or the job', () => {
   expect(attempt.journal).toMatchObject([{ exitStatus: 0, tries: 1 }]);
 });
 
+describe('on news of a node', () => {
+  function told(killInMs: number) {
+    const attempt = new Attempt(100, { maxExecutors: 2 });
+    attempt.addExecutors(1, 'a:1');
+    attempt.addExecutors(1, 'b:1');
+    attempt.handle({ kind: 'nodes', notices: [{ nodeId: 'a:1', killInMs }] });
+    return attempt;
+  }
+
+  test('an executor on a draining one ends its task and is replaced, and a late one gets none', () => {
+    const attempt = told(Infinity);
+    expect(attempt.released).toEqual([]);
+    attempt.runTask(1);
+    attempt.runTask(2);
+    expect(attempt).toMatchObject({ released: ['container-1'], pending: 1 });
+    attempt.addExecutors(1, 'a:1');
+    expect(attempt).toMatchObject({ released: ['container-1', 'container-3'], pending: 1 });
+    expect(attempt.held(2)).toEqual([3]);
+  });
+
+  test('one that is undrained keeps its executor at work', () => {
+    const attempt = told(5000);
+    attempt.handle({ kind: 'nodes', notices: [{ nodeId: 'a:1', killInMs: undefined }] });
+    attempt.runTask(1);
+    expect([attempt.released, attempt.held(1)]).toEqual([[], [3]]);
+  });
+
+  test("a task that the drain's deadline kills is run again, with no retry left", () => {
+    const attempt = told(5000);
+    attempt.pass(5000);
+    attempt.runTask(1, { exitStatus: 143 });
+    attempt.runTask(2);
+    expect([attempt.journal.length, attempt.held(2)]).toEqual([1, [1]]);
+  });
+});
+
 describe('on a preemption notice', () => {
   /** Three executors whose tasks have run for 3, 2 and 1 s. */
   function busy(count = 100) {

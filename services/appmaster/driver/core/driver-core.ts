@@ -4,7 +4,7 @@ import { type Timer, Timers } from '../../../../lib/timers';
 import { Allocator, type AllocatorEffects, type Executor } from '../../allocator/allocator';
 import type { TaskResult } from '../../job/journal-format';
 import type { ExecutorUpdate, Verdict } from '../../tasks';
-import { type ExecutorPool, Preemption, type WantedContainer } from './preemption';
+import { type ExecutorPool, type NodeNotice, Preemption, type WantedContainer } from './preemption';
 import { type SchedulerEffects, type StageSettings, TaskScheduler } from './task-scheduler';
 
 /** Results come by the thousand, and each change of the target is a call to the RM. */
@@ -35,6 +35,7 @@ export type DriverEvent =
   | { readonly kind: 'connected' | 'disconnected'; readonly executorId: number }
   | { readonly kind: 'update'; readonly executorId: number; readonly update: ExecutorUpdate }
   | { readonly kind: 'preemption'; readonly wanted: readonly WantedContainer[] }
+  | { readonly kind: 'nodes'; readonly notices: readonly NodeNotice[] }
   | { readonly kind: 'journal'; readonly isLagging: boolean }
   | { readonly kind: 'abort'; readonly why: string };
 
@@ -74,6 +75,7 @@ export class DriverCore {
     this.allocator = new Allocator(allocatorEffects, this.timers);
     this.scheduler = new TaskScheduler(settings, schedulerEffects, this.timers, () => this.nowMs);
     const pool: ExecutorPool = {
+      nodeOf: (executorId) => this.allocator.liveExecutor(executorId)?.container.nodeId,
       live: () => this.allocator.liveExecutors(),
       busySinceMs: (executorId) => this.scheduler.busySinceMs(executorId),
       giveUp: (executorId) => {
@@ -142,6 +144,10 @@ export class DriverCore {
         this.preemption.notice(event.wanted);
         scheduler.dispatch();
         break;
+      case 'nodes':
+        this.preemption.nodesChanged(event.notices);
+        scheduler.dispatch();
+        break;
       case 'journal':
         scheduler.setPaused(event.isLagging);
         break;
@@ -159,6 +165,7 @@ export class DriverCore {
     }
     this.effects.log(`Executor ${executorId} has connected.`);
     this.scheduler.executorConnected(executor);
+    this.preemption.giveUpIfIdle(executorId);
   }
 
   private update(executorId: number, update: ExecutorUpdate): void {

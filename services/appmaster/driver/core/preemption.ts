@@ -4,6 +4,8 @@
  * A marked executor gets no new task, and goes as soon as it is idle. Under a negotiable contract
  * others may go in its place: idle ones at once, and those on its node with younger tasks when half
  * of the notice has run. Until then its own task may still end, which wastes nothing.
+ *
+ * Every executor on a node that is draining or unusable counts as marked, with nothing to negotiate.
  */
 import type { Timers } from '../../../../lib/timers';
 import type { Executor } from '../../allocator/allocator';
@@ -15,7 +17,14 @@ export interface WantedContainer {
   readonly killInMs: number;
 }
 
+export interface NodeNotice {
+  readonly nodeId: string;
+  /** When its containers will be stopped. Undefined once it is usable again. */
+  readonly killInMs: number | undefined;
+}
+
 export interface ExecutorPool {
+  nodeOf(executorId: number): string | undefined;
   live(): readonly Executor[];
   /** When its present task began. Undefined if it has none. */
   busySinceMs(executorId: number): number | undefined;
@@ -32,6 +41,8 @@ const IDLE = -1;
 
 export class Preemption {
   private readonly marks = new Map<number, Mark>();
+  /** The nodes that are leaving, with the time at which their containers are stopped. */
+  private readonly leaving = new Map<string | undefined, number>();
 
   constructor(
     private readonly pool: ExecutorPool,
@@ -41,12 +52,21 @@ export class Preemption {
   ) {}
 
   isMarked(executorId: number): boolean {
-    return this.marks.has(executorId);
+    return this.marks.has(executorId) || this.leaving.has(this.pool.nodeOf(executorId));
   }
 
   /** Whether the cluster may be stopping it, so that a failure on it proves nothing. */
   isDue(executorId: number): boolean {
-    return this.now() >= (this.marks.get(executorId)?.killAtMs ?? Infinity);
+    const leavesAtMs = this.leaving.get(this.pool.nodeOf(executorId)) ?? Infinity;
+    return this.now() >= Math.min(this.marks.get(executorId)?.killAtMs ?? Infinity, leavesAtMs);
+  }
+
+  nodesChanged(notices: readonly NodeNotice[]): void {
+    for (const { nodeId, killInMs } of notices) {
+      if (killInMs === undefined) this.leaving.delete(nodeId);
+      else this.leaving.set(nodeId, this.now() + killInMs);
+    }
+    for (const { id } of this.pool.live()) this.giveUpIfIdle(id);
   }
 
   /** `wanted` is all that the cluster wants back at present. */
