@@ -17,6 +17,8 @@ export interface NewUser {
   readonly groups?: readonly string[] | undefined;
   /** Default: false. */
   readonly admin?: boolean | undefined;
+  /** A name, UID or UID:GID that their containers run as on root nodes. Default: their name. */
+  readonly unixUser?: string | undefined;
 }
 
 export interface DrainOptions extends CallOptions {

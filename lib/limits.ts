@@ -23,6 +23,8 @@ export const LIMITS = {
   diagnosticsLength: 8 * KIB,
   containerDiagnosticsLength: 1 * KIB,
   resourceTypes: 32,
+  /** Of one kind, such as GPUs, on one machine. */
+  devices: 1024,
   /** Any one dimension of a node or container. Sums over a cluster stay exact below this. */
   resourceAmount: 2 ** 31 - 1,
   durationMs: 10 * 365 * 24 * 3600 * 1000,

@@ -11,6 +11,7 @@ import { addNodeCommands } from './admin-nodes';
 interface AddFlags {
   readonly groups?: string[];
   readonly admin?: true;
+  readonly unixUser?: string;
   readonly output: string;
   readonly replace?: true;
   readonly force?: true;
@@ -23,7 +24,7 @@ async function addUser(admin: AdminClient, name: string, flags: AddFlags): Promi
     );
   }
   const issue = (): Promise<string> =>
-    admin.addUser({ name, groups: flags.groups, admin: flags.admin });
+    admin.addUser({ name, groups: flags.groups, admin: flags.admin, unixUser: flags.unixUser });
   if (flags.output === '-') return write(process.stdout, await issue());
   const { createSecretFile } = await import('../secret-file');
   await createSecretFile(flags.output, flags.force === true, issue);
@@ -32,9 +33,17 @@ async function addUser(admin: AdminClient, name: string, flags: AddFlags): Promi
 
 async function listUsers(admin: AdminClient, json: boolean): Promise<void> {
   const users = (await admin.listUsers()).sort((a, b) => a.name.localeCompare(b.name));
-  if (json) return printJson(users.map(({ name, groups, admin }) => ({ name, groups, admin })));
-  const rows = users.map((user) => [user.name, user.admin ? 'admin' : 'user', user.groups.join()]);
-  return print(formatTable(['NAME', 'ROLE', 'GROUPS'], rows));
+  if (json)
+    return printJson(
+      users.map(({ name, groups, admin, unixUser }) => ({ name, groups, admin, unixUser })),
+    );
+  const rows = users.map((user) => [
+    user.name,
+    user.admin ? 'admin' : 'user',
+    user.groups.join(),
+    user.unixUser ?? '',
+  ]);
+  return print(formatTable(['NAME', 'ROLE', 'GROUPS', 'UNIX USER'], rows));
 }
 
 async function refreshQueues(admin: AdminClient, json: boolean): Promise<void> {
@@ -64,6 +73,10 @@ function addUserCommands(user: Command): void {
     .requiredOption('--output <file>', 'where to write the client file; - is stdout')
     .option('--groups <a,b>', 'their groups, the primary one first', groupsValue)
     .option('--admin', "let them operate the cluster and see everyone's applications")
+    .option(
+      '--unix-user <user>',
+      'whom their containers run as on root nodes (default: their name)',
+    )
     .option('--replace', 'replace a user of this name, whose client file stops working')
     .option('--force', 'overwrite the output file')
     .addHelpText('after', examples('heddle admin user add ada --groups lab --output ada.json'))

@@ -1,10 +1,12 @@
 import { isLoopback, parseAddress } from '../../lib/address';
 import { NODE_MANAGER } from '../../lib/config/daemons';
 import { parseJoinToken } from '../../lib/credentials';
+import type { Devices } from '../../lib/devices';
 import { HeddleError } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
 import { readTextFile } from '../../lib/text-file';
 import { startNodeManager } from '../../services/nodemanager';
+import { shareDevices } from '../../services/nodemanager/devices/inventory';
 import type { DaemonArguments } from './options';
 import { type DaemonContext, runDaemon } from './run';
 import { nodeManagerSettings, type NodeManagerValues } from './settings';
@@ -31,6 +33,14 @@ function warnIfUnreachable(advertise: string, joinToken: string, logger: Logger)
   );
 }
 
+/** `heddle local` has shared the machine's out already. */
+async function devicesOf(context: DaemonContext<NodeManagerValues>): Promise<Devices | undefined> {
+  const { values, logger, supervisor } = context;
+  if (supervisor) return values.devices;
+  const search = { environment: process.env, warn: (message: string) => logger.warn({}, message) };
+  return (await shareDevices(values.devices, [values.resources], search))[0];
+}
+
 async function serve(context: DaemonContext<NodeManagerValues>): Promise<void> {
   const { values, logger, supervisor, stopAsked } = context;
   const settings = nodeManagerSettings(values);
@@ -40,11 +50,12 @@ async function serve(context: DaemonContext<NodeManagerValues>): Promise<void> {
   if (joinToken !== undefined) warnIfUnreachable(settings.advertise, joinToken, logger);
   else if (supervisor) return;
 
-  const manager = await startNodeManager({ ...settings, joinToken }, logger);
+  const devices = await devicesOf(context);
+  const manager = await startNodeManager({ ...settings, joinToken, devices }, logger);
   const { nodeId } = manager;
   const announced = manager.registered.then(() => {
     const { rack, label, capacity } = settings;
-    logger.info({ nodeId, rack, label, capacity }, 'Ready');
+    logger.info({ nodeId, rack, label, capacity, devices }, 'Ready');
     return supervisor?.report({ kind: 'ready', role: 'nodemanager', nodeId });
   });
   // Whatever keeps it from registering also ends up in `failed`.

@@ -2,7 +2,8 @@
 import { type Command, Option } from 'commander';
 import { describeDefault, type Section, type Setting } from '../../lib/config/section';
 import type { ValuesOf } from '../../lib/config/section';
-import { COUNTS, SWITCH } from '../../lib/config/values';
+import { COUNTS, DEVICES, SWITCH } from '../../lib/config/values';
+import { type Devices, formatDevices, parseDevices } from '../../lib/devices';
 import { countsValue, valueParser } from '../options';
 
 export interface DaemonArguments<Of extends Section> {
@@ -12,12 +13,18 @@ export interface DaemonArguments<Of extends Section> {
   readonly supervised: boolean;
 }
 
+/** Giving the option again adds to it. */
+function devicesValue(text: string, earlier?: Devices): Devices {
+  return valueParser(parseDevices)(earlier ? `${formatDevices(earlier)},${text}` : text);
+}
+
 function optionOf(key: string, setting: Setting<unknown>): Option {
   const { type, description } = setting;
   if (type === SWITCH) return new Option(`--${key}`, description);
   const fallback = describeDefault(setting);
-  const parse: (text: string) => unknown =
-    type === COUNTS ? countsValue : valueParser((text) => type.parse(text, '.'));
+  let parse: (text: string) => unknown = valueParser((text) => type.parse(text, '.'));
+  if (type === COUNTS) parse = countsValue;
+  if (type === DEVICES) parse = devicesValue;
   // Commander is not told the default, which would hide the variable and the file.
   return new Option(
     `--${key} <${type.name}>`,

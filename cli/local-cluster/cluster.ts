@@ -6,8 +6,10 @@ import { cancelled } from '../../lib/async';
 import { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
 import { resolveSettings } from '../../lib/config/resolve';
 import type { Counts } from '../../lib/config/values';
+import { type Devices, formatDevices } from '../../lib/devices';
 import { hasReason, HeddleError, messageOf } from '../../lib/errors';
 import type { Resource } from '../../lib/resources';
+import { shareDevices } from '../../services/nodemanager/devices/inventory';
 import { detectCapacity } from '../../services/nodemanager/settings';
 import type {
   ResourceManagerPorts,
@@ -89,6 +91,7 @@ class RunningCluster implements LocalCluster {
     private readonly folder: ClusterFolder,
     private ports: ResourceManagerPorts,
     node: NodeManagerValues,
+    devices: readonly Devices[],
   ) {
     const { nodes = 1, racks = 1 } = options;
     const share = shareOf(detectCapacity(), nodes);
@@ -109,6 +112,7 @@ class RunningCluster implements LocalCluster {
         'container-user': process.geteuid?.(),
         memory: this.nodeCapacity.memoryMb,
         vcores: this.nodeCapacity.vcores,
+        devices: formatDevices(devices[index] ?? {}) || undefined,
         ...traitFlags(options.nodeTraits?.[index], node.resources),
       })),
     );
@@ -216,13 +220,23 @@ async function readSettings(
   };
 }
 
+function devicesOfNodes(options: LocalClusterOptions, node: NodeManagerValues): Promise<Devices[]> {
+  const counts = Array.from({ length: options.nodes ?? 1 }, (_, index) => ({
+    ...node.resources,
+    ...options.nodeTraits?.[index]?.resources,
+  }));
+  const warn = (message: string): void => options.say?.(`Warning: ${message}`);
+  return shareDevices(node.devices, counts, { environment: process.env, warn });
+}
+
 /** Resolves once every node has registered. A start that fails leaves no process behind. */
 export async function startLocalCluster(options: LocalClusterOptions): Promise<LocalCluster> {
   const { manager, node } = await readSettings(options);
+  const devices = await devicesOfNodes(options, node);
   const folder = await ClusterFolder.open(resolve(options.dir));
   const ports =
     options.ports === 'auto' ? await reusablePorts(await folder.rememberedPorts()) : manager.ports;
-  const cluster = new RunningCluster(options, folder, ports, node);
+  const cluster = new RunningCluster(options, folder, ports, node, devices);
   try {
     await cluster.whenReady();
     return cluster;

@@ -4,7 +4,7 @@ import { HeddleError, quote } from '../errors';
 import { SECTIONS } from './daemons';
 import { nearest } from './nearest';
 import type { Layer, Section, Warn, Written } from './section';
-import { COUNTS } from './values';
+import { COUNTS, DEVICES } from './values';
 import type { YamlValue } from './yaml-file';
 
 function entriesOf(value: YamlValue, wanted: string): [string, YamlValue][] {
@@ -23,19 +23,22 @@ function unknownKey(key: string, { where }: YamlValue, section: Section | undefi
   return `${where}: ${quote(key)} is not a setting here, and is ignored. ${advice}`;
 }
 
-/** `{gpu: 2}` and `[gpu=2]` are YAML's ways of writing `gpu=2`. */
-function countsText({ text, entries, items }: YamlValue): string | undefined {
-  const pairs =
-    entries?.().map(([name, count]) => `${name}=${count.text ?? ''}`) ??
-    items?.().map((pair) => pair.text ?? '');
-  return pairs?.join(',') ?? text;
+/** `{gpu: 2}` and `[gpu=2]` are YAML's ways of writing `gpu=2`, and `{gpu: [0, 1]}` of `gpu=0,1`. */
+function pairsText(value: YamlValue): string | undefined {
+  const listText = ({ text, items }: YamlValue): string | undefined =>
+    items?.()
+      .map((item) => item.text ?? '')
+      .join(',') ?? text;
+  const pairs = value.entries?.().map(([name, list]) => `${name}=${listText(list) ?? ''}`);
+  return pairs?.join(',') ?? listText(value);
 }
 
 function readSection(section: Section, body: YamlValue, folder: string, warn: Warn): Layer {
   const layer = new Map<string, Written>();
   for (const [key, value] of entriesOf(body, `${section.name} must hold "key: value" lines`)) {
     const where = `${value.where}: ${key}`;
-    const text = section.settings[key]?.type === COUNTS ? countsText(value) : value.text;
+    const type = section.settings[key]?.type;
+    const text = type === COUNTS || type === DEVICES ? pairsText(value) : value.text;
     if (!Object.hasOwn(section.settings, key)) warn(unknownKey(key, value, section));
     else if (text) layer.set(key, { text, where, folder });
     else throw new HeddleError('BAD_FILE', `${where} needs a single value.`);

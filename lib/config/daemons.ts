@@ -4,6 +4,7 @@ import { pause, PERCENTAGE, SCRIPTS, SERVICES } from './node-values';
 import type { Section } from './section';
 import {
   COUNTS,
+  DEVICES,
   duration,
   HOST,
   LABEL,
@@ -223,7 +224,12 @@ export const NODE_MANAGER = {
     },
     resources: {
       type: COUNTS,
-      description: 'other resources offered, such as gpu=2,licence=4; counted, not enforced',
+      description: 'other resources offered, such as licence=4; for a device, how many to offer',
+    },
+    devices: {
+      type: DEVICES,
+      whenUnset: 'the GPUs that nvidia-smi finds',
+      description: 'resources with ids, such as gpu=0,1; each goes to one container at a time',
     },
     'container-user': {
       type: { ...TEXT, name: 'user' },

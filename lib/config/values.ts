@@ -2,6 +2,7 @@
 import { isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { type Devices, parseDevices } from '../devices';
 import { HeddleError, quote } from '../errors';
 import { LIMITS } from '../limits';
 import { checkLabel, normaliseRack } from '../protocol/nodes';
@@ -54,6 +55,8 @@ export const COUNTS: ValueType<Counts> = {
     return result;
   },
 };
+
+export const DEVICES: ValueType<Devices> = { name: 'devices', parse: parseDevices };
 
 export const PATH: ValueType<string> = {
   name: 'path',

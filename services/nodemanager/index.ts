@@ -2,6 +2,7 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { formatAddress, parseAddress } from '../../lib/address';
 import { parseJoinToken } from '../../lib/credentials';
+import { checkDevices, countDevices } from '../../lib/devices';
 import { errorCode, HeddleError, messageOf } from '../../lib/errors';
 import { lockFolder } from '../../lib/folder-lock';
 import type { Logger } from '../../lib/logger';
@@ -51,7 +52,9 @@ async function startIn(
   settings: NodeManagerSettings,
   logger: Logger,
 ): Promise<{ nodeId: string; node: NodeManager }> {
-  const { capacity, logRetentionMs, fileCacheMb = DEFAULT_FILE_CACHE_MB } = settings;
+  const { devices = {}, logRetentionMs, fileCacheMb = DEFAULT_FILE_CACHE_MB } = settings;
+  checkDevices(devices);
+  const capacity = { ...settings.capacity, ...countDevices(devices) };
   checkResource(capacity);
   const rack = settings.rack && normaliseRack(settings.rack);
   const joinToken = settings.joinToken ? parseJoinToken(settings.joinToken) : undefined;
@@ -74,7 +77,15 @@ async function startIn(
       store: (joined) => store.writeIdentity({ storageId, membership: joined }),
       logger,
     });
-    const facts = { nodeId, rack, label: settings.label, capacity, version: VERSION, storageId };
+    const facts = {
+      nodeId,
+      rack,
+      label: settings.label,
+      capacity,
+      devices,
+      version: VERSION,
+      storageId,
+    };
     const cacheBytes = fileCacheMb * 2 ** 20;
     const parts = { facts, folders, store, server, link, logRetentionMs, cacheBytes, logger };
     const auxiliary = await openAuxiliaryServices(settings, dir, nodeId, logger);

@@ -1,5 +1,6 @@
 import { availableParallelism, totalmem } from 'node:os';
 import type { ServiceChoice } from '../../lib/config/node-values';
+import type { Devices } from '../../lib/devices';
 import type { Resource } from '../../lib/resources';
 import type { HealthSettings } from './health/settings';
 import type { UserSettings } from './users/container-users';
@@ -19,6 +20,8 @@ export interface NodeManagerSettings extends UserSettings {
   /** Keeps the node for the requests that name this label. Default: none. */
   readonly label?: string | undefined;
   readonly capacity: Resource;
+  /** Their numbers replace any that `capacity` gives for the same names. */
+  readonly devices?: Devices | undefined;
   /** How long a container's logs are kept after it has ended. */
   readonly logRetentionMs: number;
   /** Downloads that no container uses are removed above this total. Default: 10 GB. */

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SerialQueues } from '../../lib/async';
+import { checkDevices } from '../../lib/devices';
 import { writeFileDurably } from '../../lib/durable-file';
 import { errorCode, HeddleError } from '../../lib/errors';
 import { parseContainerId } from '../../lib/ids';
@@ -67,6 +68,7 @@ function isSoundRecord(record: Partial<ContainerRecord>): boolean {
   if (!resource || (record.complete && !outcome) || (launched && !(launched.pid > 1))) return false;
   parseContainerId(containerId);
   checkResource(resource);
+  checkDevices(record.devices ?? {});
   const numbers = [record.priority, record.creationTimeMs, record.killGraceMs, record.timeoutMs];
   return numbers.every(Number.isInteger);
 }

@@ -1,6 +1,7 @@
 /** Runs command tasks, one at a time. */
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isDeviceVariable } from '../../../lib/devices';
 import { Alarm, cancelled, sleep } from '../../../lib/async';
 import { HeddleError, quote } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
@@ -45,6 +46,8 @@ function taskEnvironment(settings: RunnerSettings, scratchPath: string): NodeJS.
     HEDDLE_WORK_DIR: scratchPath,
     HEDDLE_MEMORY_MB: String(plan.resource.memoryMb),
     ...plan.environment,
+    // The node chose the devices, and a job's variables cannot choose others.
+    ...Object.fromEntries(inherited.filter(([key]) => isDeviceVariable(key))),
   };
 }
 

@@ -1,3 +1,4 @@
+import type { Devices } from '../../../lib/devices';
 import { Lifecycle } from '../../../lib/lifecycle';
 import type { Resource } from '../../../lib/resources';
 
@@ -43,6 +44,8 @@ export interface ContainerRecord {
   readonly containerId: string;
   readonly user: string;
   readonly resource: Resource;
+  /** Its own, of each kind that the node had when it started. */
+  readonly devices?: Devices | undefined;
   readonly priority: number;
   readonly creationTimeMs: number;
   readonly killGraceMs: number;

@@ -63,6 +63,13 @@ export class Containers implements RuntimeEvents {
     return [...this.applications.keys()];
   }
 
+  /** Of those whose room is not free yet. */
+  get liveRecords(): ContainerRecord[] {
+    return [...this.byId.values()].flatMap(({ state, record }) =>
+      state === 'COMPLETE' ? [] : record,
+    );
+  }
+
   status(containerId: string): ContainerStatus | undefined {
     const container = this.byId.get(containerId);
     return container && statusOf(container);

@@ -1,4 +1,5 @@
 /** The NodeManager's decisions. The shell calls `advance` with the time before every event. */
+import type { Devices } from '../../../lib/devices';
 import { HeddleError, quote, type Reason } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
 import { CONTAINER_SIGNALS, type ContainerStatus } from '../../../lib/protocol/containers';
@@ -22,6 +23,7 @@ import type { ContainerIdentity, NmIdentity } from '../../../lib/tokens';
 import { Admission, checkOwner } from './admission';
 import type { ContainerRecord } from './container';
 import { completion, Containers } from './containers';
+import { assignDevices } from './devices';
 import type { NodeEffects } from './effects';
 import { Heartbeats } from './heartbeats';
 import { checkServiceData, type OfferedService } from './service-data';
@@ -37,6 +39,8 @@ export interface NodeFacts {
   readonly rack: string;
   readonly label?: string | undefined;
   readonly capacity: Resource;
+  /** `capacity` counts them. */
+  readonly devices?: Devices | undefined;
   readonly version: string;
   readonly storageId: string;
   readonly services?: readonly OfferedService[];
@@ -230,7 +234,7 @@ export class NodeCore {
     done: (failure?: HeddleError) => void,
   ): void {
     const { containerId, user, resource, priority, creationTimeMs } = lease;
-    const { nodeId, capacity } = this.node;
+    const { nodeId, capacity, devices } = this.node;
     this.admission.checkLease(lease, this.containers.status(containerId) !== undefined);
     checkLaunchContext(context);
     checkServiceData(context, nodeId, this.node.services);
@@ -246,6 +250,7 @@ export class NodeCore {
       containerId,
       user,
       resource,
+      devices: devices && assignDevices(devices, this.containers.liveRecords, resource),
       priority,
       creationTimeMs,
       killGraceMs: context.killGraceMs ?? DEFAULT_KILL_GRACE_MS,

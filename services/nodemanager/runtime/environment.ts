@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parseAddress } from '../../../lib/address';
+import { deviceVariable } from '../../../lib/devices';
 import { applicationOfContainer, attemptOfContainer } from '../../../lib/ids';
 import type { Launch } from '../core/effects';
 import type { NodeFolders } from '../folders';
@@ -52,12 +53,14 @@ export function environmentOf(
   account?: Account,
 ): NodeJS.ProcessEnv {
   const { host, port } = parseAddress(nodeId);
+  const devices = Object.entries(record.devices ?? {});
   return {
     PATH: DEFAULT_PATH,
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
     HOME: (account ? account.home : homeFolder()) ?? paths.work,
     TMPDIR: paths.temporary,
     ...context.environment,
+    ...Object.fromEntries(devices.map(([name, ids]) => [deviceVariable(name), ids.join(',')])),
     CONTAINER_ID: record.containerId,
     HEDDLE_APPLICATION_ID: applicationOfContainer(record.containerId),
     HEDDLE_ATTEMPT_ID: attemptOfContainer(record.containerId),

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Logger, SILENT_LOGGER } from '../../../lib/logger';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
+import type { ContainerIdentity } from '../../../lib/tokens';
 import { type NodeManagerSettings, type RunningNodeManager, startNodeManager } from '..';
 import { ScriptedTracker } from './scripted-tracker';
 import { until } from './support';
@@ -13,6 +14,8 @@ export const sh = (script: string, ...args: string[]) => ['/bin/sh', '-c', scrip
 export class TestNode {
   readonly tracker = new ScriptedTracker();
   node!: RunningNodeManager;
+  /** What the next grants say, beside the defaults. */
+  lease: Partial<ContainerIdentity> = {};
   private sequence = 0;
 
   constructor(readonly dir: string) {}
@@ -50,6 +53,7 @@ export class TestNode {
       nodeId: this.node.nodeId,
       registration: this.tracker.registrations.length,
       expiresAtMs: Date.now() + 600_000,
+      ...this.lease,
     });
     return { containerId: id, containerToken: token };
   }
