@@ -17,7 +17,12 @@ x-health: &health
 
 x-node: &node
   <<: *daemon
+  # Work runs as `task`, who can read neither the join token nor the node's credential.
+  user: root
+  # Root needs this to see the memory and variables of that user's processes, which do not get it.
+  cap_add: [SYS_PTRACE]
   environment:
+    HEDDLE_NM_CONTAINER_USER: task
     HEDDLE_NM_JOIN_FILE: /join/token
     HEDDLE_NM_LISTEN: 0.0.0.0
     HEDDLE_NM_INSECURE: 'true'
@@ -67,24 +72,25 @@ services:
     <<: *node
     hostname: node-1
     command: [nodemanager, --rack, /rack-1]
-    volumes: [node-1:/data, join:/join:ro]
+    volumes: [node-1:/data:nocopy, join:/join:ro]
 
   node-2:
     <<: *node
     hostname: node-2
     command: [nodemanager, --rack, /rack-1]
-    volumes: [node-2:/data, join:/join:ro]
+    volumes: [node-2:/data:nocopy, join:/join:ro]
 
   node-3:
     <<: *node
     hostname: node-3
     command: [nodemanager, --rack, /rack-2]
-    volumes: [node-3:/data, join:/join:ro]
+    volumes: [node-3:/data:nocopy, join:/join:ro]
 
 volumes:
   resourcemanager:
   # Holds the join token alone. The ResourceManager makes it, and its keys, at its first start.
   join:
+  # With nocopy these belong to root, not to the owner of the image's /data.
   node-1:
   node-2:
   node-3:

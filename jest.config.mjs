@@ -23,5 +23,7 @@ export default {
     // These two need more than Node.js: an npm registry, and a Docker engine.
     { ...shared, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
     { ...shared, displayName: 'compose', testMatch: ['<rootDir>/e2e/compose/*.test.ts'] },
+    // This one needs root.
+    { ...shared, displayName: 'users', testMatch: ['<rootDir>/e2e/users/*.test.ts'] },
   ],
 };

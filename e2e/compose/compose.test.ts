@@ -56,22 +56,26 @@ async function exitStatusOf(id: string, containerId: string) {
   return containers.find((container) => container.id === containerId)?.exitStatus;
 }
 
-test('it is three nodes on two racks, not root, open to loopback alone', async () => {
+test('it is three nodes on two racks, open to loopback alone', async () => {
   const nodes = await stack.client.listNodes();
   expect(nodes.map(({ id, rack }) => `${id} ${rack}`).sort()).toEqual([
     'node-1:8041 /rack-1',
     'node-2:8041 /rack-1',
     'node-3:8041 /rack-2',
   ]);
-  for (const service of ['resourcemanager', ...NODES]) {
-    expect(await stack.sh(service, 'id -un')).toEqual(['node']);
-  }
+  expect(await stack.sh('resourcemanager', 'id -un')).toEqual(['node']);
   const secrets = 'find /join /data -name admin.json -o -path "/join/*"';
   for (const node of NODES) expect(await stack.sh(node, secrets)).toEqual(['/join/token']);
   const published = (await stack.compose('ps', '--format', '{{.Ports}}')).match(
     /\S+(?=:\d+.*?->)/g,
   );
   expect(new Set(published)).toEqual(new Set(['127.0.0.1']));
+});
+
+test("a task is not root, and cannot read the node's secrets", async () => {
+  const script = 'id -un; cat /join/token /data/node.json 2>&1 | grep -c "Permission denied"';
+  const result = await heddle(['--cluster', stack.clientFile, 'run', '--', 'sh', '-c', script]);
+  expect(result).toMatchObject({ status: 0, stdout: 'task\n2\n' });
 });
 
 test('a job over 1,000 files gives the lines that sha256sum gives', async () => {

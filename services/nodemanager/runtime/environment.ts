@@ -16,6 +16,8 @@ export interface ContainerPaths {
   readonly scratch: string;
   readonly temporary: string;
   readonly exitFile: string;
+  /** Holds the next two, which a program may remove once it has read them. */
+  readonly secrets: string;
   readonly credentialsFile: string;
   readonly tokenFile: string;
   readonly logs: string;
@@ -29,8 +31,9 @@ export function pathsOf(folders: NodeFolders, containerId: string): ContainerPat
     scratch,
     temporary: join(scratch, 'tmp'),
     exitFile: join(scratch, 'exit'),
-    credentialsFile: join(scratch, 'credentials'),
-    tokenFile: join(scratch, 'token'),
+    secrets: join(scratch, 'secrets'),
+    credentialsFile: join(scratch, 'secrets', 'credentials'),
+    tokenFile: join(scratch, 'secrets', 'token'),
     logs: join(folders.logs, containerId),
     application: join(folders.applications, applicationOfContainer(containerId)),
   };

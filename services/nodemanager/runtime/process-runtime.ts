@@ -38,7 +38,7 @@ const PRIVATE_FOLDER = { recursive: true, mode: 0o700 } as const;
 const PRIVATE_FILE = { mode: 0o600 } as const;
 
 async function makeFolders({ context, amRmToken }: Launch, paths: ContainerPaths): Promise<void> {
-  for (const folder of [paths.work, paths.temporary, paths.application]) {
+  for (const folder of [paths.work, paths.temporary, paths.secrets, paths.application]) {
     await mkdir(folder, PRIVATE_FOLDER);
   }
   if (context.tokens?.length) await writeFile(paths.credentialsFile, context.tokens, PRIVATE_FILE);

@@ -1,7 +1,7 @@
 /** Who owns what in the data folder of a NodeManager that runs containers as other users. */
 import { chmod, lchown, link, lstat, readdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { errorCode, HeddleError } from '../../../lib/errors';
+import { HeddleError } from '../../../lib/errors';
 import { foldersIn } from '../folders';
 import type { ContainerPaths } from '../runtime/environment';
 import type { Account } from './accounts';
@@ -63,12 +63,8 @@ export async function handOver(paths: ContainerPaths, account: Account): Promise
     await link(log, join(paths.scratch, name));
   }
   await writeFile(paths.exitFile, '', { mode: 0o600 });
-  for (const secret of [paths.credentialsFile, paths.tokenFile]) {
-    await give(secret).catch((error: unknown) => {
-      if (errorCode(error) !== 'ENOENT') throw error;
-    });
-  }
+  for (const name of await readdir(paths.secrets)) await give(join(paths.secrets, name));
   await giveFolders(Buffer.from(paths.work), account);
-  await Promise.all([paths.temporary, paths.logs, paths.application].map(give));
+  await Promise.all([paths.temporary, paths.secrets, paths.logs, paths.application].map(give));
   await chmod(paths.scratch, PASSABLE);
 }
