@@ -25,5 +25,7 @@ export default {
     { ...shared, displayName: 'compose', testMatch: ['<rootDir>/e2e/compose/*.test.ts'] },
     // This one needs root.
     { ...shared, displayName: 'users', testMatch: ['<rootDir>/e2e/users/*.test.ts'] },
+    // This one needs the right to make cgroups.
+    { ...shared, displayName: 'cgroups', testMatch: ['<rootDir>/e2e/limits/*.test.ts'] },
   ],
 };

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 
-/** Why a container ended, when its program did not decide. All but the last are YARN's. */
+/** Why a container ended, when its program did not decide. All but the last two are YARN's. */
 export const ExitStatus = {
   SUCCESS: 0,
   /** It never ran: a file could not be fetched, or the program could not be started. */
@@ -18,6 +18,8 @@ export const ExitStatus = {
   KILLED_FOR_EXCESS_LOGS: -109,
   /** It ran past its launch context's `timeoutMs`. */
   KILLED_FOR_TIMEOUT: -200,
+  /** It had too many processes, on a node that cannot refuse them as they are made. */
+  KILLED_EXCEEDED_PROCESSES: -201,
 } as const;
 
 const BLAMELESS: readonly number[] = [

@@ -12,6 +12,20 @@ export interface ProcessFacts {
   readonly sessionId: number | undefined;
   /** Opaque. With the pid it names one process, also after the pid has been used again. */
   readonly startTime: string;
+  readonly load: ProcessLoad;
+}
+
+export interface ProcessLoad {
+  /** From /proc, this includes the children that it has waited for. */
+  readonly cpuMs: number;
+  /** `ps` counts 1. */
+  readonly threads: number;
+  /** These two are from /proc. A fork has not run another program since it was made. */
+  readonly residentPages?: number;
+  readonly isFork?: boolean;
+  /** These two are from `ps`. */
+  readonly residentKb?: number;
+  readonly command?: string;
 }
 
 /** Tells of live processes only: a zombie counts as gone. */
@@ -23,20 +37,25 @@ export interface ProcessTable {
 /** /proc is read synchronously, which is ten times cheaper, so a long scan must take breaks. */
 const READS_PER_TURN = 200;
 
+/** /proc counts in hundredths of a second, whatever the kernel's own clock does. */
+const MS_PER_TICK = 10;
+const FORKED_WITHOUT_EXEC = 0x40;
+
 let bootId: string | undefined;
 
 function readStat(pid: number): ProcessFacts | undefined {
   let text: string;
   try {
-    text = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    // Node.js has a much faster path for this encoding.
+    text = readFileSync(`/proc/${pid}/stat`, 'utf8');
   } catch (error) {
     if (['ENOENT', 'ESRCH', 'EACCES', 'EPERM'].includes(errorCode(error) ?? '')) return undefined;
     throw error;
   }
   // The program's name comes before these fields, and may hold spaces and brackets.
   const fields = text.slice(text.lastIndexOf(')') + 2).split(' ');
-  const [state, parentPid, groupId, sessionId] = fields;
-  const [threads, , startTicks] = fields.slice(17);
+  const [state, parentPid, groupId, sessionId, , , flags] = fields;
+  const [threads, , startTicks, , residentPages] = fields.slice(17);
   // A process whose first thread has ended shows as a zombie while its other threads work on.
   if (startTicks === undefined || state === 'X' || (state === 'Z' && Number(threads) <= 1)) {
     return undefined;
@@ -48,6 +67,12 @@ function readStat(pid: number): ProcessFacts | undefined {
     groupId: Number(groupId),
     sessionId: Number(sessionId),
     startTime: `${bootId}+${startTicks}`,
+    load: {
+      cpuMs: fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) * MS_PER_TICK,
+      threads: Number(threads),
+      residentPages: Number(residentPages),
+      isFork: (Number(flags) & FORKED_WITHOUT_EXEC) !== 0,
+    },
   };
 }
 
@@ -66,11 +91,19 @@ export const PROC_TABLE: ProcessTable = {
   },
 };
 
-const PS_COLUMNS = ['pid', 'ppid', 'pgid', 'stat', 'lstart'].flatMap((name) => ['-o', `${name}=`]);
-const PS_LINE = /^\s*(\d+)\s+(\d+)\s+(\d+)\s+([^Z\s]\S*)\s+(\S.*?)\s*$/;
+const PS_COLUMNS = ['pid', 'ppid', 'pgid', 'stat', 'rss', 'time', 'lstart', 'args'];
+const PS_LINE =
+  /^\s*(\d+)\s+(\d+)\s+(\d+)\s+[^Z\s]\S*\s+(\d+)\s+(\S+)\s+((?:\S+\s+){4}\d+)\s*(.*?)$/s;
+
+/** `[days-]hours:minutes:seconds`, or on macOS `minutes:seconds.hundredths`. */
+function parseCpuTimeMs(text: string): number {
+  const [seconds = 0, minutes = 0, hours = 0, days = 0] = text.split(/[-:]/).map(Number).reverse();
+  return Math.round((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000);
+}
 
 function parsePsLine(line: string): ProcessFacts[] {
-  const [, pid, parentPid, groupId, , startTime] = PS_LINE.exec(line) ?? [];
+  const [, pid, parentPid, groupId, residentKb, time = '', startTime, command] =
+    PS_LINE.exec(line) ?? [];
   if (startTime === undefined) return [];
   return [
     {
@@ -79,6 +112,7 @@ function parsePsLine(line: string): ProcessFacts[] {
       groupId: Number(groupId),
       sessionId: undefined,
       startTime: startTime.replace(/\s+/g, ' '),
+      load: { cpuMs: parseCpuTimeMs(time), threads: 1, residentKb: Number(residentKb), command },
     },
   ];
 }
@@ -89,7 +123,7 @@ function runPs(selection: readonly string[]): Promise<ProcessFacts[]> {
   return new Promise((resolve, reject) => {
     const ps = execFile(
       'ps',
-      [...selection, ...PS_COLUMNS],
+      [...selection, '-ww', ...PS_COLUMNS.flatMap((name) => ['-o', `${name}=`])],
       { env, maxBuffer: Infinity },
       (error: Error | null, output) => {
         // Status 1 means that no process matched.

@@ -52,6 +52,13 @@ export function formatResource(resource: Resource): string {
     .join(', ');
 }
 
+/** For a program that has run out of memory. It was stopped at its peak, so it wanted more. */
+export function sizeToTryMb(limitMb: number, peakMb: number): number {
+  const wantedMb = Math.max(2 * limitMb, 1.25 * peakMb);
+  const stepMb = wantedMb > 1024 ? 256 : 64;
+  return Math.ceil(wantedMb / stepMb) * stepMb;
+}
+
 export function checkResource(resource: Resource): void {
   const entries = Object.entries(resource);
   checkLimit('The number of resource types', entries.length, LIMITS.resourceTypes);

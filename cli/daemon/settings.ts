@@ -96,6 +96,11 @@ export function nodeManagerSettings(values: NodeManagerValues): NodeManagerSetti
       vcores: values.vcores ?? machine.vcores,
       ...values.resources,
     },
+    limits: {
+      enforcement: values.enforcement,
+      capCpu: values['cap-cpu'],
+      maxProcesses: values['max-processes'],
+    },
     logRetentionMs: values['log-retention'],
     fileCacheMb: values['file-cache'],
     health: {

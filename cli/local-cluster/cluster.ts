@@ -10,6 +10,7 @@ import { type Devices, formatDevices } from '../../lib/devices';
 import { hasReason, HeddleError, messageOf } from '../../lib/errors';
 import type { Resource } from '../../lib/resources';
 import { shareDevices } from '../../services/nodemanager/devices/inventory';
+import { makeRoomForNodeManagers } from '../../services/nodemanager/runtime/cgroups/delegation';
 import { detectCapacity } from '../../services/nodemanager/settings';
 import type {
   ResourceManagerPorts,
@@ -92,6 +93,7 @@ class RunningCluster implements LocalCluster {
     private ports: ResourceManagerPorts,
     node: NodeManagerValues,
     devices: readonly Devices[],
+    private readonly giveCgroupBack: (() => Promise<void>) | undefined,
   ) {
     const { nodes = 1, racks = 1 } = options;
     const share = shareOf(detectCapacity(), nodes);
@@ -158,6 +160,7 @@ class RunningCluster implements LocalCluster {
     await this.manager.stop();
     await this.listProcesses();
     await this.folder.close();
+    await this.giveCgroupBack?.();
   }
 
   private supervise(role: Ready['role'], name: string, own: () => Flags): SupervisedDaemon {
@@ -236,7 +239,8 @@ export async function startLocalCluster(options: LocalClusterOptions): Promise<L
   const folder = await ClusterFolder.open(resolve(options.dir));
   const ports =
     options.ports === 'auto' ? await reusablePorts(await folder.rememberedPorts()) : manager.ports;
-  const cluster = new RunningCluster(options, folder, ports, node, devices);
+  const giveBack = node.enforcement === 'sampling' ? undefined : await makeRoomForNodeManagers();
+  const cluster = new RunningCluster(options, folder, ports, node, devices, giveBack);
   try {
     await cluster.whenReady();
     return cluster;

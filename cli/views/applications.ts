@@ -1,12 +1,12 @@
 /** Applications as `apps` and `status` show them. The JSON fields are a promise, so each is named. */
 import { formatExitStatus } from '../../lib/exit-status';
 import { type ApplicationReport, hasEnded } from '../../lib/protocol/applications';
-import type { ContainerReport } from '../../lib/protocol/containers';
+import type { ContainerReport, Usage } from '../../lib/protocol/containers';
 import { formatResource } from '../../lib/resources';
-import { formatDuration } from '../../lib/units';
+import { formatDuration, formatSize } from '../../lib/units';
 import { printable } from '../output';
 import { type Cell, formatColumns, formatTable } from '../table';
-import { stateCell } from './states';
+import { formatUsage, stateCell } from './states';
 
 export interface ContainerListing {
   readonly containers: readonly ContainerReport[];
@@ -34,6 +34,10 @@ export function applicationJson(report: ApplicationReport): object {
   };
 }
 
+function usageJson({ memoryMb, peakMemoryMb, cpuCores }: Usage): object {
+  return { memoryMb, peakMemoryMb, cpuCores };
+}
+
 export function statusJson(report: ApplicationReport, listing: ContainerListing): object {
   return {
     ...applicationJson(report),
@@ -51,6 +55,7 @@ export function statusJson(report: ApplicationReport, listing: ContainerListing)
       state: container.state,
       exitStatus: container.exitStatus ?? null,
       resource: container.resource,
+      usage: container.usage ? usageJson(container.usage) : null,
       diagnostics: container.diagnostics,
     })),
     omittedContainers: listing.omitted,
@@ -106,7 +111,7 @@ function formatFacts(report: ApplicationReport, nowMs: number): string {
     ['Progress', progressOf(report)],
     ['Submitted', new Date(report.submitTimeMs).toISOString().replace(/\.\d+/, '')],
     ['Elapsed', elapsedOf(report, nowMs)],
-    ['Using', hasEnded(report.state) ? '' : formatResource(report.used)],
+    ['Granted', hasEnded(report.state) ? '' : formatResource(report.used)],
     ['Tracking URL', report.trackingUrl],
   ];
   return formatColumns(facts.filter(([, value]) => value !== ''));
@@ -128,6 +133,8 @@ export function formatStatus(
     stateCell(container.state),
     container.nodeId,
     formatResource(container.resource),
+    container.usage && container.state !== 'COMPLETE' ? formatUsage(container.usage) : '',
+    container.usage ? formatSize(container.usage.peakMemoryMb) : '',
     formatExitStatus(container.exitStatus),
     container.diagnostics,
   ]);
@@ -135,7 +142,10 @@ export function formatStatus(
     formatFacts(report, nowMs),
     printable(report.diagnostics).trim(),
     formatTable(['ATTEMPT', 'STATE', 'NODE', 'EXIT'], attempts),
-    formatTable(['CONTAINER', 'STATE', 'NODE', 'SIZE', 'EXIT', 'DIAGNOSTICS'], rows),
+    formatTable(
+      ['CONTAINER', 'STATE', 'NODE', 'SIZE', 'USING', 'PEAK', 'EXIT', 'DIAGNOSTICS'],
+      rows,
+    ),
     omitted > 0 ? `${omitted} older containers are no longer listed.` : '',
   ]
     .filter((section) => section !== '')

@@ -3,20 +3,46 @@ import type { NodeReport } from '../../lib/protocol/nodes';
 import { amountOf } from '../../lib/resources';
 import { formatSize } from '../../lib/units';
 import { formatTable } from '../table';
-import { stateCell } from './states';
+import { formatUsage, stateCell } from './states';
 
 export function nodeJson(node: NodeReport): object {
   const { id, rack, label, state, version, healthReport, capacity, used, numContainers } = node;
-  return { id, rack, label, state, version, healthReport, capacity, used, numContainers };
+  const usage = { memoryMb: node.usage.memoryMb, cpuCores: Number(node.usage.cpuCores.toFixed(2)) };
+  const { enforcement } = node;
+  return {
+    id,
+    rack,
+    label,
+    state,
+    version,
+    healthReport,
+    capacity,
+    used,
+    numContainers,
+    usage,
+    enforcement,
+  };
 }
 
-/** Each resource reads "used / capacity". */
+/** Each resource reads "granted / capacity". USING is what its containers really use. */
 export function formatNodes(nodes: readonly NodeReport[]): string {
   const names = new Set(nodes.flatMap((node) => Object.keys(node.capacity)));
   names.delete('memoryMb');
   const counted = [...names].map((name) => name.toUpperCase());
   return formatTable(
-    ['NODE', 'RACK', 'LABEL', 'STATE', 'CONTAINERS', 'MEMORY', ...counted, 'VERSION', 'HEALTH'],
+    [
+      'NODE',
+      'RACK',
+      'LABEL',
+      'STATE',
+      'CONTAINERS',
+      'MEMORY',
+      ...counted,
+      'USING',
+      'LIMITS',
+      'VERSION',
+      'HEALTH',
+    ],
     nodes.map(({ used, capacity, ...node }) => [
       node.id,
       node.rack,
@@ -25,6 +51,8 @@ export function formatNodes(nodes: readonly NodeReport[]): string {
       String(node.numContainers),
       `${formatSize(used.memoryMb)} / ${formatSize(capacity.memoryMb)}`,
       ...[...names].map((name) => `${amountOf(used, name)} / ${amountOf(capacity, name)}`),
+      node.numContainers > 0 ? formatUsage(node.usage) : '',
+      node.enforcement,
       node.version,
       node.healthReport,
     ]),

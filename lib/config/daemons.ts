@@ -222,6 +222,21 @@ export const NODE_MANAGER = {
       whenUnset: "the machine's cores",
       description: 'the vcores offered to containers',
     },
+    enforcement: {
+      type: oneOf('mode', ['auto', 'cgroups', 'sampling']),
+      default: 'auto',
+      description: 'how limits are enforced: cgroups, sampling, or auto for cgroups where allowed',
+    },
+    'cap-cpu': {
+      type: SWITCH,
+      default: 'false',
+      description: 'keep a container to its vcores even while cores are idle; needs cgroups',
+    },
+    'max-processes': {
+      type: whole(16, 4_000_000),
+      default: '8192',
+      description: 'the most processes and threads in one container',
+    },
     resources: {
       type: COUNTS,
       description: 'other resources offered, such as licence=4; for a device, how many to offer',

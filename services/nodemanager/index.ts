@@ -14,7 +14,8 @@ import { openAuxiliaryServices } from './auxiliary';
 import { foldersIn } from './folders';
 import { checksOf } from './health/monitor';
 import { NodeManager } from './node-manager';
-import { DEFAULT_FILE_CACHE_MB, type NodeManagerSettings } from './settings';
+import { Enforcer } from './runtime/enforcer';
+import { DEFAULT_FILE_CACHE_MB, DEFAULT_LIMITS, type NodeManagerSettings } from './settings';
 import { type Membership, NodeStore } from './store';
 import { TrackerLink } from './tracker-link';
 import { ContainerUsers } from './users/container-users';
@@ -50,6 +51,7 @@ async function listen(
 async function startIn(
   dir: string,
   settings: NodeManagerSettings,
+  enforcer: Enforcer,
   logger: Logger,
 ): Promise<{ nodeId: string; node: NodeManager }> {
   const { devices = {}, logRetentionMs, fileCacheMb = DEFAULT_FILE_CACHE_MB } = settings;
@@ -85,12 +87,13 @@ async function startIn(
       devices,
       version: VERSION,
       storageId,
+      enforcement: enforcer.mode,
     };
     const cacheBytes = fileCacheMb * 2 ** 20;
     const parts = { facts, folders, store, server, link, logRetentionMs, cacheBytes, logger };
     const auxiliary = await openAuxiliaryServices(settings, dir, nodeId, logger);
     const healthChecks = checksOf(dir, logger, settings.health);
-    const node = new NodeManager({ ...parts, users, auxiliary, healthChecks });
+    const node = new NodeManager({ ...parts, enforcer, users, auxiliary, healthChecks });
     await node.start();
     return { nodeId, node };
   } catch (error) {
@@ -105,18 +108,32 @@ export async function startNodeManager(
   logger: Logger,
 ): Promise<RunningNodeManager> {
   const lock = await lockFolder(settings.dir, 'NodeManager');
+  let enforcer: Enforcer | undefined;
+  const release = async (): Promise<void> => {
+    await enforcer
+      ?.close()
+      .catch((err: unknown) => logger.error({ err }, 'Could not remove a cgroup'));
+    await lock.release();
+  };
   try {
+    const limits = { ...DEFAULT_LIMITS, ...settings.limits };
+    enforcer = await Enforcer.open(limits, settings.capacity.vcores, logger);
     // The real path, so that a container's PWD and HEDDLE_WORK_DIR are what the system tells it.
-    const { nodeId, node } = await startIn(await realpath(settings.dir), settings, logger);
+    const { nodeId, node } = await startIn(
+      await realpath(settings.dir),
+      settings,
+      enforcer,
+      logger,
+    );
     let stopped: Promise<void> | undefined;
     return {
       nodeId,
       registered: node.registered,
       failed: node.failed,
-      stop: (containers) => (stopped ??= node.stop(containers).finally(() => lock.release())),
+      stop: (containers) => (stopped ??= node.stop(containers).finally(release)),
     };
   } catch (error) {
-    await lock.release();
+    await release();
     if (errorCode(error) === undefined) throw error;
     const message = `Cannot use ${settings.dir} as a data folder: ${messageOf(error)}.`;
     throw new HeddleError('CANNOT_START', message, { cause: error });

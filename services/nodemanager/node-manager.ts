@@ -18,6 +18,7 @@ import { type Check, HealthMonitor } from './health/monitor';
 import { Localizer } from './localizer/localizer';
 import { ContainerLogs } from './logs/container-logs';
 import { containerManagerRoutes, logRoutes } from './rpc/node-services';
+import type { Enforcer } from './runtime/enforcer';
 import { ProcessRuntime } from './runtime/process-runtime';
 import type { NodeStore } from './store';
 import type { TrackerLink } from './tracker-link';
@@ -31,6 +32,7 @@ export interface NodeParts {
   readonly facts: NodeFacts;
   readonly folders: NodeFolders;
   readonly users: ContainerUsers;
+  readonly enforcer: Enforcer;
   readonly store: NodeStore;
   readonly server: RpcServer;
   readonly link: TrackerLink;
@@ -66,6 +68,7 @@ export class NodeManager {
       nodeId: facts.nodeId,
       localizer: this.localizer,
       users: parts.users,
+      enforcer: parts.enforcer,
       events: this.runtimeEvents(),
       auxiliary: parts.auxiliary,
       folders,
@@ -93,6 +96,7 @@ export class NodeManager {
     );
     const live = records.filter((record) => !record.complete);
     await this.runtime.sweep(new Set(live.map((record) => record.containerId)));
+    this.background.add('remove old cgroups', this.parts.enforcer.sweep(live));
     await this.localizer.sweep();
     const { auxiliary } = this.parts;
     await auxiliary.recover(applicationIds);
@@ -203,6 +207,8 @@ export class NodeManager {
         this.driver.tell((core) => core.containers.started(containerId));
       },
       exited: (id, outcome) => this.driver.tell((core) => core.containers.exited(id, outcome)),
+      measured: (id, sample) => this.driver.tell((core) => core.containers.measured(id, sample)),
+      stuck: (id, why) => this.driver.tell((core) => core.containers.stuck(id, why)),
       gone: (id) => this.driver.tell((core) => core.containers.gone(id)),
     };
   }

@@ -3,7 +3,23 @@ import type { ServiceChoice } from '../../lib/config/node-values';
 import type { Devices } from '../../lib/devices';
 import type { Resource } from '../../lib/resources';
 import type { HealthSettings } from './health/settings';
+import { ownLimits } from './runtime/cgroups/own';
 import type { UserSettings } from './users/container-users';
+
+export interface LimitSettings {
+  /** `auto` takes cgroups where it has the rights. */
+  readonly enforcement: 'auto' | 'cgroups' | 'sampling';
+  /** Keeps a container to its vcores even while cores are idle. */
+  readonly capCpu: boolean;
+  /** For each container. Threads count. */
+  readonly maxProcesses: number;
+}
+
+export const DEFAULT_LIMITS: LimitSettings = {
+  enforcement: 'auto',
+  capCpu: false,
+  maxProcesses: 8192,
+};
 
 export interface NodeManagerSettings extends UserSettings {
   readonly dir: string;
@@ -22,6 +38,7 @@ export interface NodeManagerSettings extends UserSettings {
   readonly capacity: Resource;
   /** Their numbers replace any that `capacity` gives for the same names. */
   readonly devices?: Devices | undefined;
+  readonly limits?: Partial<LimitSettings> | undefined;
   /** How long a container's logs are kept after it has ended. */
   readonly logRetentionMs: number;
   /** Downloads that no container uses are removed above this total. Default: 10 GB. */
@@ -38,11 +55,11 @@ export const DEFAULT_FILE_CACHE_MB = 10 * 1024;
 /** The share of memory offered to containers; the system and the daemons need the rest. */
 const MEMORY_SHARE = 0.8;
 
-/** What this machine can offer, within this process's own memory limit if it has one. */
-export function detectCapacity(): Resource {
-  const bytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+/** What this machine can offer, within the limits of this process's own cgroups. */
+export function detectCapacity({ memoryBytes, cores } = ownLimits()): Resource {
+  const bytes = Math.min(totalmem(), memoryBytes);
   return {
     memoryMb: Math.floor((bytes * MEMORY_SHARE) / 2 ** 20),
-    vcores: availableParallelism(),
+    vcores: Math.max(1, Math.floor(Math.min(availableParallelism(), cores))),
   };
 }

@@ -9,7 +9,7 @@ import { errorCode, HeddleError } from '../../lib/errors';
 import { parseContainerId } from '../../lib/ids';
 import { checkResource } from '../../lib/resources';
 import { describeSystemError } from '../../lib/text-file';
-import type { ContainerRecord } from './core/container';
+import type { CgroupPlace, ContainerRecord } from './core/container';
 import { foldersIn } from './folders';
 
 const FORMAT_VERSION = 1;
@@ -63,9 +63,17 @@ function isSoundIdentity({ storageId, membership }: Partial<NodeIdentityRecord>)
   return [nodeId, nodeToken, ...addresses].every((field) => typeof field === 'string');
 }
 
+/** Whatever is in it will be killed. */
+function isCgroupOf(containerId: string, { version, folders }: CgroupPlace): boolean {
+  const { memory, cpu, cpuacct, pids } = folders;
+  const isNamed = [memory, cpu, cpuacct, pids].every((path) => path.endsWith(`/${containerId}`));
+  return isNamed && [1, 2].includes(version);
+}
+
 function isSoundRecord(record: Partial<ContainerRecord>): boolean {
   const { containerId = '', resource, process: launched, outcome } = record;
   if (!resource || (record.complete && !outcome) || (launched && !(launched.pid > 1))) return false;
+  if (launched?.cgroup && !isCgroupOf(containerId, launched.cgroup)) return false;
   parseContainerId(containerId);
   checkResource(resource);
   checkDevices(record.devices ?? {});

@@ -6,6 +6,7 @@ export interface LossReason {
   readonly exitCausedByApp: boolean;
   /** Whether it counts towards the job's limit of executor failures. */
   readonly countsAsFailure: boolean;
+  readonly ranOutOfMemory?: boolean;
   /** Completes "The executor …". */
   readonly message: string;
 }
@@ -31,9 +32,11 @@ export function classifyExit(exitStatus: number, diagnostics: string): LossReaso
   const detail = diagnostics.trim().replace(/\.$/, '');
   // The cluster's own statuses come with words; a signal's has only its name.
   const status = detail === '' ? formatExitStatus(exitStatus) : `${exitStatus} (${detail})`;
+  const ranOutOfMemory = OUT_OF_MEMORY.includes(exitStatus);
   return {
     exitCausedByApp,
-    countsAsFailure: exitCausedByApp && !OUT_OF_MEMORY.includes(exitStatus),
+    countsAsFailure: exitCausedByApp && !ranOutOfMemory,
+    ranOutOfMemory,
     message: `ended with status ${status}`,
   };
 }

@@ -66,6 +66,7 @@ function runTasks(
     stage: STAGE,
     source,
     retries: plan.retries,
+    taskMemoryMb: plan.task.resource.memoryMb,
     maxExecutors: plan.maxExecutors,
     executorSize: executorSize(plan.task.resource),
     launchContextOf: (executorId) =>

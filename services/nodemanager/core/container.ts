@@ -33,10 +33,30 @@ export interface Outcome {
   readonly diagnostics: string;
 }
 
+export interface Sample {
+  readonly memoryMb: number;
+  readonly cpuCores: number;
+}
+
+/** By controller. Under cgroup v2 they are all the same. */
+export interface CgroupFolders {
+  readonly memory: string;
+  readonly cpu: string;
+  readonly cpuacct: string;
+  readonly pids: string;
+}
+
+export interface CgroupPlace {
+  readonly version: 1 | 2;
+  readonly folders: CgroupFolders;
+}
+
 /** A container's wrapper, which leads its session and process group. */
 export interface ProcessHandle {
   readonly pid: number;
   readonly startTime: string;
+  /** Stored, since the next NodeManager may itself start in another cgroup. */
+  readonly cgroup?: CgroupPlace;
 }
 
 /** What is stored of a container. It holds no secret, so it is not enough to launch one again. */
@@ -55,6 +75,8 @@ export interface ContainerRecord {
   readonly process?: ProcessHandle & { readonly launchTimeMs: number };
   /** Stored before a stop's first signal, so that a restart does not turn it into a plain 143. */
   readonly outcome?: Outcome;
+  /** The most that was measured, as of the last write. */
+  readonly peakMemoryMb?: number;
   /** Whether its last process is gone. */
   readonly complete: boolean;
 }

@@ -3,7 +3,11 @@ import { invariant } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
 import { applicationOfContainer } from '../../../lib/ids';
 import { abridge, LIMITS } from '../../../lib/limits';
-import type { ContainerSignal, ContainerStatus } from '../../../lib/protocol/containers';
+import type {
+  ContainerSignal,
+  ContainerStatus,
+  ContainerUsage,
+} from '../../../lib/protocol/containers';
 import type { NodeContainer } from '../../../lib/protocol/nodes';
 import { addResources, NO_RESOURCE, subtractResources } from '../../../lib/resources';
 import type { Timer } from '../../../lib/timers';
@@ -14,6 +18,7 @@ import {
   type ContainerRecord,
   type Outcome,
   type ProcessHandle,
+  type Sample,
 } from './container';
 import type { Clock, Launch, NodeEffects, RuntimeEvents } from './effects';
 
@@ -21,6 +26,8 @@ interface Container {
   state: ContainerPhase;
   record: ContainerRecord;
   timeout?: Timer;
+  /** Why it will not die. */
+  stuck?: string;
   /** Sent before its program had started. */
   readonly waitingSignals: Set<ContainerSignal>;
 }
@@ -35,9 +42,10 @@ export function completion(containerId: string, outcome: Outcome): ContainerStat
   return { containerId, state: 'COMPLETE', exitStatus: outcome.exitStatus, diagnostics };
 }
 
-function statusOf({ state, record }: Container): ContainerStatus {
-  if (state === 'COMPLETE' && record.outcome) return completion(record.containerId, record.outcome);
-  return { containerId: record.containerId, state: 'RUNNING', diagnostics: '' };
+function statusOf({ state, record, stuck = '' }: Container): ContainerStatus {
+  const { containerId, outcome, peakMemoryMb } = record;
+  if (state === 'COMPLETE' && outcome) return { ...completion(containerId, outcome), peakMemoryMb };
+  return { containerId, state: 'RUNNING', diagnostics: stuck };
 }
 
 function unrecorded(failure: string): Outcome {
@@ -50,6 +58,7 @@ export class Containers implements RuntimeEvents {
   used = NO_RESOURCE;
   liveCount = 0;
   private readonly byId = new Map<string, Container>();
+  private readonly samples = new Map<string, Sample>();
   /** Those that have a folder on this node. */
   private readonly applications = new Map<string, Application>();
 
@@ -80,6 +89,16 @@ export class Containers implements RuntimeEvents {
       const { resource, priority, creationTimeMs } = container.record;
       return { status: statusOf(container), resource, priority, creationTimeMs };
     });
+  }
+
+  /** Each sample is given once, so that a node that beats often does not repeat them all. */
+  takeUsage(): ContainerUsage[] {
+    const usage = [...this.samples].map(([containerId, sample]) => {
+      const { peakMemoryMb = 0 } = this.get(containerId).record;
+      return { containerId, peakMemoryMb, ...sample };
+    });
+    this.samples.clear();
+    return usage;
   }
 
   recover(records: readonly ContainerRecord[], applicationIds: readonly string[]): void {
@@ -184,10 +203,24 @@ export class Containers implements RuntimeEvents {
     container.record = { ...container.record, outcome };
   }
 
+  measured(containerId: string, sample: Sample): void {
+    const container = this.get(containerId);
+    this.samples.set(containerId, sample);
+    if (sample.memoryMb <= (container.record.peakMemoryMb ?? 0)) return;
+    container.record = { ...container.record, peakMemoryMb: sample.memoryMb };
+  }
+
+  stuck(containerId: string, diagnostics: string): void {
+    const container = this.get(containerId);
+    container.stuck = diagnostics;
+    this.report(statusOf(container));
+  }
+
   gone(containerId: string): void {
     const container = this.get(containerId);
     CONTAINER_LIFECYCLE.apply(container, 'gone');
     container.timeout?.cancel();
+    this.samples.delete(containerId);
     // If the write fails, the RM is still better off knowing.
     this.update(container, { complete: true }, () => {
       CONTAINER_LIFECYCLE.apply(container, 'recorded');

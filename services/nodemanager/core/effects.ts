@@ -3,7 +3,7 @@ import type { ContainerSignal } from '../../../lib/protocol/containers';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
 import type { NodeHeartbeat } from '../../../lib/protocol/nodes';
 import type { Timers } from '../../../lib/timers';
-import type { ContainerRecord, Outcome, ProcessHandle } from './container';
+import type { ContainerRecord, Outcome, ProcessHandle, Sample } from './container';
 
 export interface Launch {
   readonly record: ContainerRecord;
@@ -40,7 +40,11 @@ export interface RuntimeEffects {
 export interface RuntimeEvents {
   spawned(containerId: string, handle: ProcessHandle): void;
   started(containerId: string): void;
+  measured(containerId: string, sample: Sample): void;
+  /** Also when it has gone past a limit, for which the runtime kills it unasked. */
   exited(containerId: string, outcome: Outcome): void;
+  /** Its processes outlast SIGKILL. */
+  stuck(containerId: string, diagnostics: string): void;
   gone(containerId: string): void;
 }
 

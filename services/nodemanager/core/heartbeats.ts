@@ -1,7 +1,7 @@
 /** The node's side of the heartbeat stream; resource_tracker.proto has the rules. */
 import { LIMITS } from '../../../lib/limits';
 import { nextResponseId } from '../../../lib/protocol/allocate';
-import type { ContainerStatus } from '../../../lib/protocol/containers';
+import type { ContainerStatus, ContainerUsage } from '../../../lib/protocol/containers';
 import type {
   NodeHealth,
   NodeHeartbeat,
@@ -30,6 +30,7 @@ export class Heartbeats {
     private readonly changes: Map<string, ContainerStatus>,
     private readonly clock: Clock,
     private readonly effects: TrackerEffects,
+    private readonly takeUsage: () => ContainerUsage[],
   ) {}
 
   get unansweredStatuses(): readonly ContainerStatus[] {
@@ -92,6 +93,7 @@ export class Heartbeats {
     const { epoch, registration } = this.registration;
     const health = this.unsentHealth;
     this.unsentHealth = undefined;
-    return { epoch, registration, responseId: this.responseId, containerStatuses, health };
+    const usage = this.takeUsage();
+    return { epoch, registration, responseId: this.responseId, containerStatuses, health, usage };
   }
 }

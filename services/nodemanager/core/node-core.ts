@@ -43,6 +43,7 @@ export interface NodeFacts {
   readonly devices?: Devices | undefined;
   readonly version: string;
   readonly storageId: string;
+  readonly enforcement?: string;
   readonly services?: readonly OfferedService[];
 }
 
@@ -99,7 +100,7 @@ export class NodeCore {
   beginRegistration(): RegisterNodeRequest {
     this.endRegistration();
     this.changes.clear();
-    const { capacity, rack, label, version, storageId } = this.node;
+    const { capacity, rack, label, version, storageId, enforcement } = this.node;
     const containers = this.containers
       .list()
       .map((container, index) => ({ ...container, status: fitted(container.status, index) }));
@@ -110,6 +111,7 @@ export class NodeCore {
       label,
       version,
       storageId,
+      enforcement,
       containers,
       runningApplications,
       health: this.health,
@@ -125,7 +127,13 @@ export class NodeCore {
     }
     this.highestEpoch = response.epoch;
     this.admission.openFor(response);
-    this.heartbeats = new Heartbeats(response, this.changes, this.uptime, this.effects.tracker);
+    this.heartbeats = new Heartbeats(
+      response,
+      this.changes,
+      this.uptime,
+      this.effects.tracker,
+      () => this.containers.takeUsage(),
+    );
     // It may have changed while the registration was on its way.
     if (this.health) this.heartbeats.reportHealth(this.health);
   }

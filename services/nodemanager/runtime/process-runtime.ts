@@ -17,6 +17,7 @@ import type { ContainerUsers } from '../users/container-users';
 import { inspectorAs } from '../users/inspect-as';
 import { handOver, pathsForRoot } from '../users/ownership';
 import { invocationAs } from '../users/run-as';
+import type { Enforcer } from './enforcer';
 import { type ContainerPaths, environmentOf, pathsOf } from './environment';
 import { checkProgram } from '../../../lib/program';
 import { Supervisor } from './supervisor';
@@ -28,6 +29,7 @@ export interface RuntimeParts {
   readonly localizer: Localizer;
   readonly logs: ContainerLogs;
   readonly users: ContainerUsers;
+  readonly enforcer: Enforcer;
   readonly events: RuntimeEvents;
   readonly auxiliary: AuxiliaryServices;
   readonly background: Background;
@@ -86,6 +88,8 @@ export class ProcessRuntime implements RuntimeEffects {
   cleanUp(containerId: string): void {
     const { folders, localizer, logs, background } = this.parts;
     const { work, scratch } = pathsOf(folders, containerId);
+    const removed = this.supervisors.get(containerId)?.cleanUp();
+    if (removed) background.add('remove a cgroup', removed);
     this.supervisors.delete(containerId);
     localizer.release(containerId);
     background.add('tell the services', this.parts.auxiliary.stopContainer(containerId));
@@ -111,10 +115,11 @@ export class ProcessRuntime implements RuntimeEffects {
   }
 
   private supervise(record: ContainerRecord): Supervisor {
-    const { events, logger } = this.parts;
+    const { enforcer, events, logger } = this.parts;
     const supervisor = new Supervisor(
       record,
       this.wrapperPaths(record.containerId),
+      enforcer,
       events,
       logger,
     );
@@ -148,6 +153,7 @@ export class ProcessRuntime implements RuntimeEffects {
     signal.throwIfAborted();
     const wanted = { command, folder, environment };
     const invocation = account ? invocationAs(account, wanted, NAME) : wanted;
-    return spawnWrapper({ ...invocation, paths: this.wrapperPaths(containerId) });
+    const wrapper = await spawnWrapper({ ...invocation, paths: this.wrapperPaths(containerId) });
+    return this.parts.enforcer.confine(launch.record, wrapper);
   }
 }

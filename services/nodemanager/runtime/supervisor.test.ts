@@ -3,8 +3,10 @@ import { SILENT_LOGGER } from '../../../lib/logger';
 import { startTimeOf } from '../../../lib/processes';
 import { NO_RESOURCE } from '../../../lib/resources';
 import { foldersIn } from '../folders';
+import { DEFAULT_LIMITS } from '../settings';
 import { useScratch } from '../testing/support';
 import { containerId } from '../testing/tokens';
+import { Enforcer } from './enforcer';
 import { pathsOf } from './environment';
 import { Supervisor } from './supervisor';
 
@@ -24,9 +26,21 @@ test('a signal that comes as an adopted container is killed is given up', async 
     process: { pid, startTime: (await startTimeOf(pid))!, launchTimeMs: 0 },
     complete: false,
   };
-  const events = { spawned: jest.fn(), started: jest.fn(), exited: jest.fn(), gone: jest.fn() };
+  const events = {
+    spawned: jest.fn(),
+    started: jest.fn(),
+    exited: jest.fn(),
+    gone: jest.fn(),
+    measured: jest.fn(),
+    stuck: jest.fn(),
+  };
   const paths = pathsOf(foldersIn(scratch()), record.containerId);
-  const supervisor = new Supervisor(record, paths, events, SILENT_LOGGER);
+  const enforcer = await Enforcer.open(
+    { ...DEFAULT_LIMITS, enforcement: 'sampling' },
+    1,
+    SILENT_LOGGER,
+  );
+  const supervisor = new Supervisor(record, paths, enforcer, events, SILENT_LOGGER);
   supervisor.kill(0);
   await supervisor.adopt();
   expect(events.gone).toHaveBeenCalledTimes(1);

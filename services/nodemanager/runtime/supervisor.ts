@@ -3,17 +3,20 @@ import { Doorbell, sleep } from '../../../lib/async';
 import { messageOf } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
 import type { Logger } from '../../../lib/logger';
-import { isAlive, type ProcessFacts } from '../../../lib/processes';
+import { isAlive, PROCESS_TABLE, sendSignal } from '../../../lib/processes';
 import type { ContainerRecord, Outcome } from '../core/container';
 import type { RuntimeEvents } from '../core/effects';
+import type { Breach, Enclosure } from './enclosure';
+import type { Enforcer } from './enforcer';
 import type { ContainerPaths } from './environment';
-import { ProcessTree } from './process-tree';
 import { adoptWrapper, readOutcome, type Wrapper } from './wrapper';
 
 const FIRST_POLL_MS = 2;
 const LONGEST_POLL_MS = 250;
 /** A process that survives SIGKILL for this long is worth an operator's attention. */
 const STUCK_AFTER_MS = 10_000;
+
+const MOST_PIDS_NAMED = 10;
 
 const NEVER_STARTED: Outcome = {
   exitStatus: ExitStatus.ABORTED,
@@ -25,7 +28,10 @@ export class Supervisor {
   /** Rings when the wrapper ends, a kill is asked for, or the NodeManager leaves. */
   private readonly bell = new Doorbell();
   private wrapper: Wrapper | undefined;
-  private tree: ProcessTree | undefined;
+  private enclosure: Enclosure | undefined;
+  /** Whether its processes are being looked after. */
+  private isActive = false;
+  private hasOutcome = false;
   private wrapperEnd: { readonly status: number | undefined } | undefined;
   private killAtMs = Infinity;
   private left = false;
@@ -33,6 +39,7 @@ export class Supervisor {
   constructor(
     private readonly record: ContainerRecord,
     private readonly paths: ContainerPaths,
+    private readonly enforcer: Enforcer,
     private readonly events: RuntimeEvents,
     private readonly logger: Logger,
   ) {}
@@ -76,10 +83,20 @@ export class Supervisor {
 
   async signal(signal: NodeJS.Signals): Promise<void> {
     // Just after its release, the wrapper may not have forked yet.
-    while (this.tree && !this.wrapperEnd && !this.left) {
-      if (await this.tree.signalProgram(signal)) return;
+    while (this.isActive && !this.wrapperEnd && !this.left) {
+      for (const pid of (await this.enclosure?.find()) ?? []) {
+        // The program is the wrapper's only child.
+        if ((await PROCESS_TABLE.find(pid))?.parentPid !== this.wrapper?.handle.pid) continue;
+        sendSignal(pid, signal);
+        return;
+      }
       await sleep(FIRST_POLL_MS);
     }
+  }
+
+  /** Only once its end is recorded: until then, its cgroup is the evidence of how it ended. */
+  async cleanUp(): Promise<void> {
+    await this.enclosure?.remove();
   }
 
   /** Stops watching, and leaves the processes to the next NodeManager. */
@@ -96,50 +113,89 @@ export class Supervisor {
   }
 
   private async supervise(wrapper: Wrapper, ownsGroup: boolean): Promise<void> {
-    const { containerId, killGraceMs } = this.record;
-    const tree = new ProcessTree(wrapper.handle, `HEDDLE_WORK_DIR=${this.paths.work}`, ownsGroup);
+    const { record, enforcer, events } = this;
+    const { containerId } = record;
+    const tree = { wrapper: wrapper.handle, ownsGroup, workFolder: this.paths.work };
+    const enclosure = enforcer.enclosureOf(record, tree);
     this.wrapper = wrapper;
-    this.tree = tree;
+    this.enclosure = enclosure;
+    this.isActive = true;
+    const stopWatching = enforcer.monitor.watch(
+      enclosure,
+      {
+        measured: (sample) => events.measured(containerId, sample),
+        breached: (breach) => this.breached(breach),
+      },
+      record.process === undefined,
+    );
     void wrapper.ended.then((status) => {
       this.wrapperEnd = { status };
       this.bell.ring();
     });
     while (!this.wrapperEnd && !this.stopping.signal.aborted) await this.bell.wait();
     // Without an end, this is a kill, whose outcome the core has already.
-    if (this.wrapperEnd && !this.left) {
-      this.events.exited(containerId, await readOutcome(this.paths, this.wrapperEnd.status));
-    }
-    this.killAtMs = Math.min(this.killAtMs, performance.now() + killGraceMs);
-    const gone = await this.endProcesses(tree);
+    if (this.wrapperEnd && !this.left) await this.explainEnd(enclosure, this.wrapperEnd.status);
+    this.killAtMs = Math.min(this.killAtMs, performance.now() + record.killGraceMs);
+    const gone = await this.endProcesses(enclosure);
     // Ends the tries of `signal`: a detached wrapper's end may never be heard of.
-    this.tree = undefined;
+    this.isActive = false;
+    stopWatching();
     wrapper.detach();
-    if (gone) this.events.gone(containerId);
+    if (gone) events.gone(containerId);
+  }
+
+  private conclude(outcome: Outcome): void {
+    if (this.hasOutcome) return;
+    this.hasOutcome = true;
+    this.events.exited(this.record.containerId, outcome);
+  }
+
+  /** It gets no grace, in which it could only take more. */
+  private breached({ outcome, peakMemoryMb }: Breach): void {
+    if (this.left) return;
+    if (peakMemoryMb !== undefined && !this.hasOutcome) {
+      this.events.measured(this.record.containerId, { memoryMb: peakMemoryMb, cpuCores: 0 });
+    }
+    this.conclude(outcome);
+    this.kill(0);
+  }
+
+  /** A program can exit with any code, even 0, after the kernel has killed its child. */
+  private async explainEnd(enclosure: Enclosure, status: number | undefined): Promise<void> {
+    const { exitStatus, diagnostics } = await readOutcome(this.paths, status);
+    let remark = '';
+    try {
+      const breach = enclosure.kernelBreach();
+      if (breach) this.breached(breach);
+      else if (exitStatus !== 0) remark = enclosure.remark();
+    } catch (error) {
+      this.logger.warn({ err: error }, "Could not read a container's cgroup");
+    }
+    this.conclude({ exitStatus, diagnostics: `${diagnostics} ${remark}`.trim() });
   }
 
   /** SIGTERM, the grace, then SIGKILL for as long as it takes. False if the NodeManager left. */
-  private async endProcesses(tree: ProcessTree): Promise<boolean> {
+  private async endProcesses(enclosure: Enclosure): Promise<boolean> {
     let sent: NodeJS.Signals | undefined;
     let pauseMs = FIRST_POLL_MS;
-    let warned = false;
+    let isStuck = false;
     while (!this.left) {
-      const found = await this.look(tree);
+      const found = await this.look(enclosure);
       if (found?.length === 0) {
         // For any that forks and ends too quickly to be listed.
-        tree.signalAll([], 'SIGKILL');
+        enclosure.signalAll('SIGKILL');
         return true;
       }
       const graceLeftMs = this.killAtMs - performance.now();
       const signal = graceLeftMs > 0 ? 'SIGTERM' : 'SIGKILL';
-      if (signal !== sent) pauseMs = FIRST_POLL_MS;
-      if (signal !== sent || signal === 'SIGKILL') tree.signalAll(found ?? [], signal);
-      sent = signal;
-      if (graceLeftMs < -STUCK_AFTER_MS && !warned) {
-        warned = true;
-        this.logger.warn(
-          { containerId: this.record.containerId, pids: found?.map((facts) => facts.pid) },
-          'Processes have survived SIGKILL; their room stays booked until they are gone',
-        );
+      if (found) {
+        if (signal !== sent) pauseMs = FIRST_POLL_MS;
+        if (signal !== sent || signal === 'SIGKILL') enclosure.signalAll(signal);
+        sent = signal;
+      }
+      if (found && graceLeftMs < -STUCK_AFTER_MS && !isStuck) {
+        isStuck = true;
+        this.reportStuck(found);
       }
       const timeoutMs = graceLeftMs > 0 ? Math.min(pauseMs, graceLeftMs) : pauseMs;
       await this.bell.wait({ timeoutMs });
@@ -148,9 +204,19 @@ export class Supervisor {
     return false;
   }
 
-  private async look(tree: ProcessTree): Promise<ProcessFacts[] | undefined> {
+  private reportStuck(found: readonly number[]): void {
+    const { containerId } = this.record;
+    const pids = found.slice(0, MOST_PIDS_NAMED);
+    const diagnostics =
+      `Stuck: ${found.length} of its processes survived SIGKILL (pid ${pids.join(', ')}), as on a ` +
+      'hung disk or device. Its room stays booked until they are gone.';
+    this.logger.warn({ containerId, pids }, diagnostics);
+    this.events.stuck(containerId, diagnostics);
+  }
+
+  private async look(enclosure: Enclosure): Promise<number[] | undefined> {
     try {
-      return await tree.find();
+      return await enclosure.find();
     } catch (error) {
       this.logger.warn({ err: error }, 'Could not list the processes');
       return undefined;

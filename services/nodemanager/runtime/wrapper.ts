@@ -34,7 +34,8 @@ export const NAME = 'heddle-wrapper';
 const COMPLAINT = new RegExp(`^${NAME}: (?:line )?(?:\\d+: )?(?:exec: )?(.*)`);
 
 /** Only a parent hears of a process's end, so an adopted wrapper has to be watched. */
-const ADOPTED_POLL_MS = 100;
+const ADOPTED_POLL_MS = { least: 100, perWrapper: 5 };
+let adoptedCount = 0;
 
 export interface Wrapper {
   readonly handle: ProcessHandle;
@@ -94,11 +95,15 @@ export function adoptWrapper(handle: ProcessHandle): Wrapper {
     const watch = async (): Promise<void> => {
       // A look that fails, say for want of file handles, is no proof of an end.
       while (await isAlive(handle.pid, handle.startTime).catch(() => true)) {
-        await sleep(ADOPTED_POLL_MS, watching.signal);
+        const { least, perWrapper } = ADOPTED_POLL_MS;
+        await sleep(Math.max(least, perWrapper * adoptedCount), watching.signal);
       }
       resolve(undefined);
     };
-    watch().catch(() => undefined);
+    adoptedCount++;
+    void watch()
+      .catch(() => undefined)
+      .then(() => adoptedCount--);
   });
   return { handle, ended, release: () => undefined, detach: () => watching.abort() };
 }

@@ -2,7 +2,7 @@
 import { formatJoinToken } from '../../../lib/credentials';
 import { HeddleError } from '../../../lib/errors';
 import { SILENT_LOGGER } from '../../../lib/logger';
-import type { ContainerStatus } from '../../../lib/protocol/containers';
+import type { ContainerStatus, Usage } from '../../../lib/protocol/containers';
 import type { NodeOrders, RegisterNodeRequest } from '../../../lib/protocol/nodes';
 import { FileServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/files';
 import { ResourceTrackerServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/resource_tracker';
@@ -19,6 +19,7 @@ import { registrationOf } from './tokens';
 export class ScriptedTracker {
   readonly registrations: RegisterNodeRequest[] = [];
   readonly statuses = new Map<string, ContainerStatus>();
+  readonly usage = new Map<string, Usage>();
   readonly files = new Map<string, Buffer>();
   joins = 0;
   unregistrations = 0;
@@ -77,6 +78,7 @@ export class ScriptedTracker {
           this.ring = () => send(heartbeatReplyToWire({ kind: 'doorbell' })).catch(() => undefined);
           for await (const beat of beats) {
             this.note(beat.containerStatuses);
+            for (const { containerId, ...usage } of beat.usage) this.usage.set(containerId, usage);
             const reply: NodeOrders = {
               kind: 'orders',
               responseId: beat.responseId + 1,

@@ -32,7 +32,7 @@ class Attempt {
   ) {
     const source = rangeSource({ kind: 'range', first: 1, last: count });
     this.core = new DriverCore(
-      { stage: 0, source, retries, maxExecutors },
+      { stage: 0, source, retries, maxExecutors, taskMemoryMb: 512 },
       {
         addRequests: (more) => (this.pending += more),
         cancelRequests: (fewer) => (this.pending -= fewer),

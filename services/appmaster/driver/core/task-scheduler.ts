@@ -1,6 +1,8 @@
 /** Hands tasks to executors, and decides each task's one result. */
 import { ExitStatus } from '../../../../lib/exit-status';
+import { sizeToTryMb } from '../../../../lib/resources';
 import type { Timer, Timers } from '../../../../lib/timers';
+import { formatSize } from '../../../../lib/units';
 import type { Executor } from '../../allocator/allocator';
 import type { LossReason } from '../../allocator/loss-reason';
 import { NO_OUTPUT, type TaskResult } from '../../job/journal-format';
@@ -40,6 +42,7 @@ export interface StageSettings {
   readonly stage: number;
   readonly source: TaskSource;
   readonly retries: number;
+  readonly taskMemoryMb: number;
 }
 
 interface Worker extends Executor {
@@ -186,6 +189,12 @@ export class TaskScheduler {
 
   private chargeLoss(worker: Worker, position: number, reason: LossReason): void {
     const setbacks = this.tasks.setbacksOf(position);
+    // Memory that an earlier task left in use may be to blame, so a used executor proves less.
+    const isFirstTask = worker.typicalDurationMs === undefined;
+    if (reason.ranOutOfMemory && (isFirstTask || setbacks.lostExecutors > 0)) {
+      this.tryEnded(worker, this.outOfMemory(worker, position));
+      return;
+    }
     if (++setbacks.lostExecutors < MOST_LOST_EXECUTORS) {
       this.tasks.putBack(position);
       return;
@@ -208,6 +217,21 @@ export class TaskScheduler {
         `Executors kept dying, under ${MOST_GIVEN_UP_IN_A_ROW} tasks in a row. The last, in ` +
         `${worker.container.id}, ${reason.message}. Its logs may say why.`,
     });
+  }
+
+  /** The task had the use of its executor's margin too, so the advice starts from their sum. */
+  private outOfMemory({ container }: Worker, position: number): TaskReport {
+    const { memoryMb } = container.resource;
+    return {
+      position,
+      exitStatus: ExitStatus.KILLED_EXCEEDED_PMEM,
+      diagnostics:
+        `ran out of memory: it needs more than ${formatSize(this.settings.taskMemoryMb)}. ` +
+        `Try --memory ${sizeToTryMb(memoryMb, memoryMb)}m`,
+      durationMs: 0,
+      stdout: NO_OUTPUT,
+      stderr: NO_OUTPUT,
+    };
   }
 
   private decide({ container }: Worker, report: TaskReport, tries: number): void {
