@@ -20,8 +20,9 @@ export default {
       displayName: 'e2e',
       testMatch: ['<rootDir>/e2e/*.test.ts', '!**/package.test.ts'],
     },
-    // These two need more than Node.js: an npm registry, and a Docker engine.
+    // These need more than Node.js, such as an npm registry or a Docker engine.
     { ...shared, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
+    { ...shared, displayName: 's3', testMatch: ['<rootDir>/e2e/s3/*.test.ts'] },
     { ...shared, displayName: 'compose', testMatch: ['<rootDir>/e2e/compose/*.test.ts'] },
     // This one needs root.
     { ...shared, displayName: 'users', testMatch: ['<rootDir>/e2e/users/*.test.ts'] },

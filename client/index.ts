@@ -70,6 +70,7 @@ export type {
   LogFile,
 } from '../lib/protocol/containers';
 export type { ContainerLaunchContext, LocalResource } from '../lib/protocol/launch-context';
+export type { S3Access } from '../lib/protocol/local-resource';
 export type { NodeReport, NodeState } from '../lib/protocol/nodes';
 export type {
   Blocker,

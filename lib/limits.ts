@@ -19,6 +19,8 @@ export const LIMITS = {
   localResources: 1000,
   nameLength: 256,
   urlLength: 2048,
+  /** Where a container's file comes from. A presigned URL is long. */
+  fileUrlLength: 8 * KIB,
   tags: 20,
   diagnosticsLength: 8 * KIB,
   containerDiagnosticsLength: 1 * KIB,

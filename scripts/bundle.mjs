@@ -18,7 +18,8 @@ const bundles = [
   {
     entryPoints: ['cli/main.ts'],
     outfile: 'dist/heddle.js',
-    external,
+    // Few nodes fetch from S3, and every command would pay for parsing its client.
+    external: [...external, '@aws-sdk/client-s3'],
     banner: { js: '#!/usr/bin/env node' },
   },
   // Uploaded with each job, so it needs nothing beside it.

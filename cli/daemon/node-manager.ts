@@ -9,6 +9,7 @@ import { startNodeManager } from '../../services/nodemanager';
 import { shareDevices } from '../../services/nodemanager/devices/inventory';
 import type { DaemonArguments } from './options';
 import { type DaemonContext, runDaemon } from './run';
+import { s3AccessOf } from './s3-access';
 import { nodeManagerSettings, type NodeManagerValues } from './settings';
 
 const LARGEST_TOKEN_FILE_BYTES = 64 * 1024;
@@ -51,7 +52,10 @@ async function serve(context: DaemonContext<NodeManagerValues>): Promise<void> {
   else if (supervisor) return;
 
   const devices = await devicesOf(context);
-  const manager = await startNodeManager({ ...settings, joinToken, devices }, logger);
+  const manager = await startNodeManager(
+    { ...settings, s3: await s3AccessOf(values), joinToken, devices },
+    logger,
+  );
   const { nodeId } = manager;
   const announced = manager.registered.then(() => {
     const { rack, label, capacity } = settings;

@@ -74,6 +74,7 @@ export function resourceManagerSettings(values: ResourceManagerValues): Resource
     grantExpiryMs: values['grant-expiry'],
     amMaxAttempts: values['am-max-attempts'],
     maxCompletedApplications: values['max-completed-applications'],
+    uploadRetentionMs: values['upload-retention'],
     minimumAllocation: { memoryMb: values['minimum-memory'], vcores: values['minimum-vcores'] },
     maximumAllocation: maximumOf(values),
     localityDelayMs: values['locality-delay'],

@@ -3,7 +3,6 @@ import { countsValue } from '../options';
 import { rangeValue, variableValue } from './flags';
 import { splitInputLines } from './input-lines';
 import { scratchHint } from './scratch-hint';
-import { fileToSend } from './submission';
 
 describe('--array', () => {
   test.each([
@@ -33,16 +32,6 @@ test('--resource takes a name and a count', () => {
   for (const text of ['gpu', 'gpu=-1', 'gpu=0.5', '__proto__=1', 'vcores=2', 'gpu=99999999999']) {
     expect(() => countsValue(text)).toThrow(InvalidArgumentError);
   }
-});
-
-test.each([
-  ['data/in.csv', 'data/in.csv', 'in.csv'],
-  ['data/', 'data/', 'data'],
-  ['in.csv#./inputs/a.csv', 'in.csv', 'inputs/a.csv'],
-  ['take#1.wav', 'take#1.wav', 'take#1.wav'],
-  ['take#1.wav#in.wav', 'take#1.wav', 'in.wav'],
-])('--file %s sends %s as %s', (text, path, name) => {
-  expect(fileToSend(text, (each) => each === 'take#1.wav')).toEqual({ path, name });
 });
 
 describe('--each-line', () => {

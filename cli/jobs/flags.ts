@@ -29,6 +29,7 @@ export interface JobFlags {
   readonly executors?: number;
   readonly env?: readonly (readonly [string, string])[];
   readonly file?: readonly string[];
+  readonly archive?: readonly string[];
   readonly cwd?: string;
   readonly retries?: number;
   readonly timeout?: number;
@@ -92,7 +93,8 @@ export function addJobFlags(command: Command): Command {
     .option('--resource <name=n>', 'another resource for each task', countsValue)
     .option('--executors <n>', 'the most tasks at once (default: all that fit)', wholeValue(1))
     .option('--env <name[=value]>', 'set a variable, or copy yours', repeated(variableValue))
-    .option('--file <path[#name]>', 'send a file or folder to each task', repeated(String))
+    .option('--file <path[#name]>', 'send a file, folder or URL to each task', repeated(String))
+    .option('--archive <path[#name]>', 'the same for a zip or tar, unpacked', repeated(String))
     .option('--cwd <dir>', 'run in this shared folder, not a scratch one', (dir) => resolve(dir))
     .option('--retries <n>', 'more tries for a task that fails (default: 0)', wholeValue(0))
     .option('--timeout <duration>', 'kill the job this long after submission', timeoutValue)

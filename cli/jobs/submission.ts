@@ -1,24 +1,14 @@
 /** Turns a `run` command line into an application. */
-import { existsSync } from 'node:fs';
-import { stat } from 'node:fs/promises';
-import { basename, normalize, resolve } from 'node:path';
 import type { HeddleClient, LocalResource } from '../../client';
 import { HeddleError } from '../../lib/errors';
-import { urlOfDigest } from '../../lib/file-url';
 import { checkWhole, LIMITS } from '../../lib/limits';
 import { checkLaunchContext, type ContainerLaunchContext } from '../../lib/protocol/launch-context';
 import { checkResource } from '../../lib/resources';
-import { describeSystemError } from '../../lib/text-file';
 import { checkCommandJob, type CommandJob, submitCommandJob } from '../../services/appmaster/job';
 import { UsageError } from '../failure';
-import { clearProgress, showProgress } from '../output';
+import { filesToSend, type FileToSend, previewOf, sendFiles } from './files';
 import { type JobFlags, resourceOf } from './flags';
 import { readInputLines } from './input-lines';
-
-export interface FileToSend {
-  readonly path: string;
-  readonly name: string;
-}
 
 /** A command line that has passed every check that needs no cluster. */
 export interface RunPlan {
@@ -26,13 +16,6 @@ export interface RunPlan {
   /** A single command has none. */
   readonly tasks: CommandJob['tasks'] | undefined;
   readonly files: readonly FileToSend[];
-}
-
-/** Reads `PATH[#name]`. A path that exists as written is never split. */
-export function fileToSend(text: string, exists: (path: string) => boolean): FileToSend {
-  const mark = text.lastIndexOf('#');
-  if (mark <= 0 || exists(text)) return { path: text, name: basename(resolve(text)) };
-  return { path: text.slice(0, mark), name: normalize(text.slice(mark + 1)).replace(/\/$/, '') };
 }
 
 function launchContextOf(
@@ -51,9 +34,7 @@ function launchContextOf(
 
 function checkPlan(plan: RunPlan): void {
   const { job, tasks } = plan;
-  // The content is not hashed yet, and any address is as long as the real one.
-  const url = urlOfDigest('0'.repeat(64));
-  const files = plan.files.map(({ name }) => ({ name, url }));
+  const files = plan.files.map(previewOf);
   if (tasks) {
     checkCommandJob({ ...job, tasks, files });
     return;
@@ -74,12 +55,7 @@ async function tasksOf(flags: JobFlags): Promise<RunPlan['tasks']> {
 }
 
 export async function planRun(command: readonly string[], flags: JobFlags): Promise<RunPlan> {
-  const files = (flags.file ?? []).map((text) => fileToSend(text, existsSync));
-  for (const { path } of files) {
-    await stat(path).catch((error: unknown) => {
-      throw new HeddleError('BAD_FILE', `Cannot read ${path}: ${describeSystemError(error)}.`);
-    });
-  }
+  const files = await filesToSend(flags);
   const plan: RunPlan = {
     job: {
       name: flags.name,
@@ -114,12 +90,7 @@ export async function submitRun(
   signal: AbortSignal,
 ): Promise<string> {
   const { job, tasks } = plan;
-  const files: LocalResource[] = [];
-  for (const { path, name } of plan.files) {
-    showProgress(`Sending ${path}`);
-    files.push(await client.files.upload(path, { name, signal }));
-  }
-  clearProgress();
+  const files = await sendFiles(client, plan.files, signal);
   if (tasks) return submitCommandJob(client, { ...job, tasks, files });
   return client.submit({
     kind: 'COMMAND',

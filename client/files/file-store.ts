@@ -12,6 +12,7 @@ import type { CallOptions } from '../options';
 import type { Link } from '../rpc/link';
 import { FileServiceDefinition } from '../rpc/services';
 import { bundleModule } from './bundle';
+import { HashMemo } from './hash-memo';
 import { changed, fileChunks, notAFile, unreadable } from './local-file';
 
 export interface UploadOptions extends CallOptions {
@@ -20,7 +21,7 @@ export interface UploadOptions extends CallOptions {
 }
 
 export interface UploadPathOptions extends UploadOptions {
-  /** The file is a tar or tar.gz, to be unpacked into a folder. Default: false. */
+  /** The file is a zip, jar, tar or tar.gz, to be unpacked into a folder. Default: false. */
   readonly unpack?: boolean | undefined;
 }
 
@@ -115,7 +116,7 @@ export class FileStore {
     }
     if (!stats.isFile()) throw notAFile(path);
     checkLimit(`The size in bytes of ${path}`, stats.size, LIMITS.uploadBytes);
-    const url = await this.store({ what: path, open: () => fileChunks(path) }, signal);
+    const url = await this.storeFile(path, signal);
     if (unpack) return { name, url, type: 'ARCHIVE' };
     return { name, url, type: 'FILE', executable: (stats.mode & 0o100) !== 0 };
   }
@@ -150,10 +151,24 @@ export class FileStore {
     }
   }
 
+  private async storeFile(path: string, signal: AbortSignal | undefined): Promise<string> {
+    const source = { what: path, open: () => fileChunks(path) };
+    // A container's files are new each time, and it should leave nothing in its user's home.
+    const memo = this.applicationId === '' ? await HashMemo.of(path) : undefined;
+    const known = await memo?.recall();
+    if (known !== undefined && (await this.has(known, signal))) return known;
+    const url = await this.store(source, signal);
+    await memo?.remember(url);
+    return url;
+  }
+
+  private async has(url: string, signal: AbortSignal | undefined): Promise<boolean> {
+    return (await this.link.call((call) => this.service.statFile({ url }, call), signal)).exists;
+  }
+
   private async store(source: Source, signal: AbortSignal | undefined): Promise<string> {
     const url = await urlOf(source, signal);
-    const { exists } = await this.link.call((call) => this.service.statFile({ url }, call), signal);
-    if (exists) return url;
+    if (await this.has(url, signal)) return url;
     await this.link.call((call) => this.service.uploadFile(messagesOf(source, url), call), signal);
     return url;
   }

@@ -151,6 +151,11 @@ export const RESOURCE_MANAGER = {
       default: '10000',
       description: 'how many ended applications are kept',
     },
+    'upload-retention': {
+      type: duration(60_000),
+      default: '7d',
+      description: 'how long an upload is kept after its last use',
+    },
     'minimum-memory': {
       type: size(1),
       default: '32m',
@@ -265,6 +270,19 @@ export const NODE_MANAGER = {
       type: size(0),
       default: '10g',
       description: 'downloads that no container uses are removed above this total',
+    },
+    's3-endpoint': {
+      type: { ...TEXT, name: 'url' },
+      whenUnset: "Amazon's for the region",
+      description: 'the store that s3: URLs are fetched from',
+    },
+    's3-region': {
+      type: TEXT,
+      description: "the store's region; needed unless there is an endpoint",
+    },
+    's3-key-file': {
+      type: PATH,
+      description: 'a file with a key id and its secret key, a line each, which serve every user',
     },
     ...HEALTH,
     'auxiliary-services': {

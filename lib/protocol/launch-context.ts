@@ -1,17 +1,8 @@
 import { HeddleError, quote } from '../errors';
-import { digestOfUrl } from '../file-url';
 import { checkLimit, checkWhole, LIMITS } from '../limits';
+import { checkSource, type LocalResource } from './local-resource';
 
-/** A file that the node fetches before it starts a container. */
-export interface LocalResource {
-  /** Where it appears, as a path inside the container's work folder. */
-  readonly name: string;
-  /** `heddle:sha256:HEX`, as an upload returns it. */
-  readonly url: string;
-  /** An ARCHIVE, a tar or tar.gz file, is unpacked into a folder. Default: FILE. */
-  readonly type?: 'FILE' | 'ARCHIVE';
-  readonly executable?: boolean;
-}
+export type { LocalResource };
 
 /** What to run in a container. */
 export interface ContainerLaunchContext {
@@ -87,9 +78,8 @@ export function checkLaunchContext(context: ContainerLaunchContext): void {
   }
   checkLimit('The number of files', localResources.length, LIMITS.localResources);
   checkResourceNames(localResources);
-  for (const { name, url } of localResources) {
-    digestOfUrl(url);
-    bytes += measure('A file name', name) + url.length;
+  for (const resource of localResources) {
+    bytes += measure('A file name', resource.name) + checkSource(resource);
   }
   if (workingDirectory !== undefined) {
     if (!workingDirectory.startsWith('/')) {

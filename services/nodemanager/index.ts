@@ -93,7 +93,14 @@ async function startIn(
     const parts = { facts, folders, store, server, link, logRetentionMs, cacheBytes, logger };
     const auxiliary = await openAuxiliaryServices(settings, dir, nodeId, logger);
     const healthChecks = checksOf(dir, logger, settings.health);
-    const node = new NodeManager({ ...parts, enforcer, users, auxiliary, healthChecks });
+    const node = new NodeManager({
+      ...parts,
+      s3: settings.s3,
+      enforcer,
+      users,
+      auxiliary,
+      healthChecks,
+    });
     await node.start();
     return { nodeId, node };
   } catch (error) {

@@ -1,10 +1,12 @@
 /** Wires the core to its store, runtime, port and ResourceManager. */
 import { readdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { Doorbell } from '../../lib/async';
 import { HeddleError, messageOf } from '../../lib/errors';
 import { ExitStatus } from '../../lib/exit-status';
 import type { Logger } from '../../lib/logger';
 import { DEFAULT_KILL_GRACE_MS } from '../../lib/protocol/launch-context';
+import type { S3Access } from '../../lib/protocol/local-resource';
 import type { RpcServer } from '../../lib/rpc/server';
 import { serveWithStandardServices } from '../../lib/rpc/standard-services';
 import { describeSystemError } from '../../lib/text-file';
@@ -40,6 +42,7 @@ export interface NodeParts {
   readonly healthChecks: readonly Check[];
   readonly logRetentionMs: number;
   readonly cacheBytes: number;
+  readonly s3: S3Access | undefined;
   readonly logger: Logger;
 }
 
@@ -63,7 +66,8 @@ export class NodeManager {
     const { facts, folders, link, logger } = parts;
     const background = (this.background = new Background(logger));
     const logs = (this.logs = new ContainerLogs(folders.logs));
-    this.localizer = new Localizer(folders.cache, parts.cacheBytes, link.download, background);
+    const sources = { uploads: link.download, ownFolder: dirname(folders.cache), s3: parts.s3 };
+    this.localizer = new Localizer(folders.cache, parts.cacheBytes, sources, background);
     this.runtime = new ProcessRuntime({
       nodeId: facts.nodeId,
       localizer: this.localizer,
@@ -97,7 +101,7 @@ export class NodeManager {
     const live = records.filter((record) => !record.complete);
     await this.runtime.sweep(new Set(live.map((record) => record.containerId)));
     this.background.add('remove old cgroups', this.parts.enforcer.sweep(live));
-    await this.localizer.sweep();
+    await this.localizer.recover();
     const { auxiliary } = this.parts;
     await auxiliary.recover(applicationIds);
     const setServing = serveWithStandardServices(

@@ -1,6 +1,7 @@
 import { availableParallelism, totalmem } from 'node:os';
 import type { ServiceChoice } from '../../lib/config/node-values';
 import type { Devices } from '../../lib/devices';
+import type { S3Access } from '../../lib/protocol/local-resource';
 import type { Resource } from '../../lib/resources';
 import type { HealthSettings } from './health/settings';
 import { ownLimits } from './runtime/cgroups/own';
@@ -46,6 +47,8 @@ export interface NodeManagerSettings extends UserSettings {
   readonly health?: HealthSettings | undefined;
   /** Default: the shuffle service. */
   readonly auxiliaryServices?: readonly ServiceChoice[] | undefined;
+  /** For the `s3:` URLs of every user, unless they bring access of their own. */
+  readonly s3?: S3Access | undefined;
 }
 
 export const DEFAULT_NODE_MANAGER_PORT = 8041;

@@ -10,6 +10,7 @@ import { NO_QUEUE_FILE } from '../../lib/queues/loader';
 import { RpcServer } from '../../lib/rpc/server';
 import type { Route } from '../../lib/rpc/service';
 import { serveWithStandardServices } from '../../lib/rpc/standard-services';
+import { collectUploads } from './files/collector';
 import { FileStore } from './files/file-store';
 import { Journals } from './files/journals';
 import { CoreHost } from './host';
@@ -151,6 +152,7 @@ async function start(
   ]);
   if (typeof token !== 'string') throw token;
   await files.open((id) => host.run((core) => core.hasApplication(id)));
+  cleanups.push(collectUploads(files, host, settings.uploadRetentionMs, logger));
   const adminFile = join(dir, 'admin.json');
   const ownHost = isWildcard(settings.listen) ? '127.0.0.1' : settings.advertise;
   await writeFileDurably(

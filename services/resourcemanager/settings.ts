@@ -39,6 +39,8 @@ export interface ResourceManagerSettings extends ClusterSettings {
   readonly ports: ResourceManagerPorts;
   /** The name of the first admin, who is made at the first start. */
   readonly adminUser: string;
+  /** How long an upload is kept after its last use. Default: 7 days. */
+  readonly uploadRetentionMs?: number | undefined;
   /** Without one, the cluster has a single queue. */
   readonly loadQueues?: QueueLoader | undefined;
   /** Called at start and at each refresh. Without one, every node is allowed. */

@@ -2,7 +2,7 @@
 import { HeddleError } from '../../errors';
 import { ExitStatus } from '../../exit-status';
 import type { CompletedContainer, Container, ContainerStatus } from '../../protocol/containers';
-import type { ContainerLaunchContext } from '../../protocol/launch-context';
+import type { ContainerLaunchContext, LocalResource } from '../../protocol/launch-context';
 import { NO_RESOURCE, type Resource } from '../../resources';
 import * as wire from '../generated/heddle/v1/common';
 
@@ -90,17 +90,47 @@ export function completedContainerFromWire(status: wire.ContainerStatus): Comple
   };
 }
 
+function localResourceToWire(resource: LocalResource): wire.LocalResource {
+  const { name, url, timestampMs, s3 } = resource;
+  return {
+    name,
+    url,
+    type: wire.LocalResourceType[resource.type ?? 'FILE'],
+    executable: resource.executable ?? false,
+    visibility: wire.LocalResourceVisibility[resource.visibility ?? 'PRIVATE'],
+    sha256: resource.sha256 ?? '',
+    timestampMs,
+    s3: s3 && {
+      ...s3,
+      endpoint: s3.endpoint ?? '',
+      region: s3.region ?? '',
+      sessionToken: s3.sessionToken ?? '',
+    },
+  };
+}
+
+function localResourceFromWire(resource: wire.LocalResource): LocalResource {
+  const { type, visibility, sha256, s3 } = resource;
+  return {
+    ...resource,
+    type: enumFromWire('type', wire.LocalResourceType, type, 'FILE'),
+    visibility: enumFromWire('visibility', wire.LocalResourceVisibility, visibility, 'PRIVATE'),
+    sha256: ifSet(sha256),
+    s3: s3 && {
+      ...s3,
+      endpoint: ifSet(s3.endpoint),
+      region: ifSet(s3.region),
+      sessionToken: ifSet(s3.sessionToken),
+    },
+  };
+}
+
 export function launchContextToWire(context: ContainerLaunchContext): wire.ContainerLaunchContext {
   return {
     command: context.command,
     environment: context.environment ?? {},
     tokens: context.tokens ?? new Uint8Array(),
-    localResources: (context.localResources ?? []).map((resource) => ({
-      name: resource.name,
-      url: resource.url,
-      type: wire.LocalResourceType[resource.type ?? 'FILE'],
-      executable: resource.executable ?? false,
-    })),
+    localResources: (context.localResources ?? []).map(localResourceToWire),
     workingDirectory: context.workingDirectory ?? '',
     killGraceMs: context.killGraceMs,
     timeoutMs: context.timeoutMs ?? 0,
@@ -115,10 +145,7 @@ export function launchContextFromWire(
     ...context,
     // A copy, so that keeping the context does not keep the whole message's buffer.
     tokens: Uint8Array.from(context.tokens),
-    localResources: context.localResources.map((resource) => ({
-      ...resource,
-      type: enumFromWire('type', wire.LocalResourceType, resource.type, 'FILE'),
-    })),
+    localResources: context.localResources.map(localResourceFromWire),
     workingDirectory: ifSet(context.workingDirectory),
     timeoutMs: ifSet(context.timeoutMs),
     serviceData: Object.fromEntries(

@@ -1,8 +1,24 @@
+/** Copies a resource from wherever it lies to a file, and checks it. */
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
-import { HeddleError } from '../../../lib/errors';
-import { urlOfDigest } from '../../../lib/file-url';
+import { errorCode, HeddleError, quote } from '../../../lib/errors';
+import { LIMITS } from '../../../lib/limits';
+import {
+  type LocalResource,
+  type Origin,
+  originOf,
+  type S3Access,
+} from '../../../lib/protocol/local-resource';
 import { resuming } from '../../../lib/rpc/retry';
+import { describeSystemError } from '../../../lib/text-file';
+import type { Account } from '../users/accounts';
+import { AddressGuard } from './sources/addresses';
+import { openHttp } from './sources/http';
+import { openNodeFile } from './sources/node-file';
+import { openS3 } from './sources/s3';
+import { cannotFetch, type Content, type Opened, type OpenOptions } from './sources/source';
+
+const STALL_MS = 60_000;
 
 export interface FileRequest {
   readonly applicationId: string;
@@ -15,30 +31,150 @@ export type FileSource = (
   signal: AbortSignal,
 ) => AsyncIterable<Uint8Array>;
 
-/** Waits out any outage of the source, and fails unless the content matches the URL. */
-export async function download(
-  source: FileSource,
-  request: FileRequest,
-  destination: { readonly path: string; readonly mode: number },
-  signal: AbortSignal,
-): Promise<void> {
-  const hash = createHash('sha256');
-  let offset = 0;
-  const file = await open(destination.path, 'wx', destination.mode);
-  try {
-    const resume = (): AsyncIterable<Uint8Array> => source({ ...request, offset }, signal);
+export interface Sources {
+  readonly uploads: FileSource;
+  /** The NodeManager's data folder, from which no `file:` URL may read. */
+  readonly ownFolder: string;
+  /** For `s3:` URLs that bring no access of their own. */
+  readonly s3?: S3Access | undefined;
+  readonly guard?: AddressGuard;
+  /** How long a source may send nothing. Uploads wait out any outage of the ResourceManager. */
+  readonly stallMs?: number;
+}
+
+export interface Order {
+  readonly resource: LocalResource;
+  readonly applicationId: string;
+  readonly account: Account | undefined;
+  /** That of the node's copy, if it has one. */
+  readonly knownVersion: string | undefined;
+  readonly path: string;
+}
+
+/** Completes "the file NAME", without what may be secret in its URL. */
+export function describeSource(url: string): string {
+  const origin = originOf(url);
+  if (origin.kind === 'upload') return '';
+  if (origin.kind === 'http') return ` from ${origin.url.origin}`;
+  return ` from ${quote(origin.kind === 'file' ? origin.path : url)}`;
+}
+
+export function describeFailure(error: unknown): string {
+  // Node.js tries every address of a name, and keeps the causes in a list.
+  const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
+  if (errorCode(cause) === 'ENOTFOUND') return 'no host has that name';
+  return describeSystemError(cause).trim().replace(/\.$/, '');
+}
+
+function uploadContent(uploads: FileSource, request: FileRequest, signal: AbortSignal): Content {
+  async function* chunks(): AsyncGenerator<Uint8Array> {
+    let offset = 0;
+    const resume = (): AsyncIterable<Uint8Array> => uploads({ ...request, offset }, signal);
     for await (const chunk of resuming(resume, { forMs: Infinity, signal })) {
-      hash.update(chunk);
       offset += chunk.length;
-      await file.appendFile(chunk);
+      yield chunk;
+    }
+  }
+  return { version: undefined, size: undefined, chunks: chunks() };
+}
+
+function openOrigin(
+  { uploads, ownFolder, s3, guard = new AddressGuard() }: Sources,
+  origin: Origin,
+  { resource, applicationId, account }: Order,
+  options: OpenOptions,
+): Promise<Opened> | Opened {
+  switch (origin.kind) {
+    case 'upload':
+      return uploadContent(uploads, { applicationId, url: resource.url }, options.signal);
+    case 'http':
+      return openHttp(origin.url, guard, options);
+    case 's3':
+      // Never a mixture, which would sign with the node's key for a server of the submitter's.
+      return openS3(origin, resource.s3 ?? s3, guard, options);
+    case 'file': {
+      const { visibility, timestampMs } = resource;
+      const isPublic = visibility === 'PUBLIC';
+      return openNodeFile(
+        { path: origin.path, account, isPublic, timestampMs, ownFolder },
+        options,
+      );
+    }
+  }
+}
+
+/** Gives each wait for the source a time limit. */
+type Watch = <Value>(wait: Promise<Value> | Value) => Promise<Value>;
+
+function checkSize(bytes: number): void {
+  if (bytes <= LIMITS.uploadBytes) return;
+  throw cannotFetch(`it is larger than the limit of ${LIMITS.uploadBytes} bytes`);
+}
+
+/** Returns the SHA-256 of what it wrote. */
+async function save(content: Content, { path, resource }: Order, watch: Watch): Promise<string> {
+  checkSize(content.size ?? 0);
+  const hash = createHash('sha256');
+  const chunks = content.chunks[Symbol.asyncIterator]();
+  let bytes = 0;
+  const brokeOff = (cause: string): HeddleError => {
+    const whole = content.size === undefined ? '' : ` of ${content.size}`;
+    return cannotFetch(`the transfer broke off after ${bytes}${whole} bytes: ${cause}`);
+  };
+  const file = await open(path, 'wx', resource.executable ? 0o700 : 0o600);
+  try {
+    for (;;) {
+      const next = await watch(chunks.next()).catch((error: unknown) => {
+        throw error instanceof HeddleError && bytes === 0
+          ? error
+          : brokeOff(describeFailure(error));
+      });
+      if (next.done) break;
+      checkSize((bytes += next.value.length));
+      hash.update(next.value);
+      await file.appendFile(next.value);
     }
   } finally {
     await file.close();
   }
-  if (urlOfDigest(hash.digest('hex')) !== request.url) {
-    throw new HeddleError(
-      'BAD_FILE',
-      `the ${offset} bytes that arrived do not match its checksum. Upload it again`,
-    );
+  if (bytes !== (content.size ?? bytes)) throw brokeOff('its size is not as announced');
+  return hash.digest('hex');
+}
+
+/** Writes `order.path`, unless the source still has the known version. The caller cleans up. */
+export async function download(
+  sources: Sources,
+  order: Order,
+  cancel: AbortSignal,
+): Promise<Pick<Content, 'version'> | 'unchanged'> {
+  const { resource, knownVersion } = order;
+  const { stallMs = STALL_MS } = sources;
+  const origin = originOf(resource.url);
+  const ended = new AbortController();
+  const signal = AbortSignal.any([cancel, ended.signal]);
+  const watch: Watch = async (wait) => {
+    if (origin.kind === 'upload') return wait;
+    let timer: NodeJS.Timeout | undefined;
+    const stall = new Promise<never>((_, reject) => {
+      const stalled = (): void => reject(cannotFetch(`nothing came for ${stallMs / 1000} s`));
+      timer = setTimeout(stalled, stallMs);
+    });
+    return Promise.race([wait, stall]).finally(() => clearTimeout(timer));
+  };
+  try {
+    const content = await watch(openOrigin(sources, origin, order, { knownVersion, signal }));
+    if (content === 'unchanged') return content;
+    const { version } = content;
+    if (version !== undefined && version === knownVersion) return 'unchanged';
+    const actual = await save(content, order, watch);
+    const expected = origin.kind === 'upload' ? origin.sha256 : resource.sha256?.toLowerCase();
+    if (expected !== undefined && actual !== expected) {
+      throw cannotFetch(
+        `it does not match its checksum: its SHA-256 is ${actual}, not ${expected}`,
+      );
+    }
+    return { version };
+  } finally {
+    ended.abort();
   }
 }

@@ -1,46 +1,58 @@
-/** Fetches containers' files into a cache that each user's containers share. */
-import { randomUUID } from 'node:crypto';
-import { readdir, rm } from 'node:fs/promises';
+/** Fetches containers' files into a cache, from which they are linked into work folders. */
+import { createHash } from 'node:crypto';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cancelled, Topics } from '../../../lib/async';
 import { HeddleError, quote } from '../../../lib/errors';
-import type { LocalResource } from '../../../lib/protocol/launch-context';
-import { describeSystemError } from '../../../lib/text-file';
+import { type LocalResource, originOf } from '../../../lib/protocol/local-resource';
 import type { Background } from '../background';
 import { removeTree } from '../folders';
-import { unpack } from './archive';
-import { download, type FileSource } from './download';
-import { fingerprintOf, linkTree, listTree, makeReadOnly } from './tree';
+import type { Account } from '../users/accounts';
+import { unpack } from './archives/unpack';
+import { Copies, type Copy } from './copies';
+import { describeFailure, describeSource, download, type Sources } from './download';
+import { fingerprintOf, linkTree, listTree } from './tree';
 
 const FILES_AT_ONCE = 4;
-/** What each file and folder is taken to cost beyond its content, so that empty ones count. */
-const OVERHEAD_BYTES = 4096;
 
 export interface Owner {
   readonly containerId: string;
   readonly applicationId: string;
   readonly user: string;
+  readonly account?: Account | undefined;
 }
 
-interface Copy {
-  readonly path: string;
-  readonly bytes: number;
-  readonly fingerprint: string;
-}
-
-/** One attempt to fetch. The RM serves it for as long as its application has a container here. */
+/** One visit to the source, which brings a new copy or confirms the present one. */
 interface Fetch {
   readonly applicationId: string;
   readonly controller: AbortController;
+  copy?: Copy | undefined;
   failure?: { readonly error: unknown };
 }
 
 interface Entry {
   readonly key: string;
+  /** Set if it is this application's alone, and goes when that ends. */
+  applicationId?: string | undefined;
   /** The containers that use it or wait for it. */
   readonly holders: Set<string>;
   copy?: Copy | undefined;
   fetch?: Fetch | undefined;
+}
+
+/** Hashed, since it is stored and may be made of secrets. */
+function keyOf({ user, applicationId }: Owner, resource: LocalResource): string {
+  const { url, type, executable, visibility = 'PRIVATE', sha256, timestampMs, s3 } = resource;
+  const sharers = { PUBLIC: [], PRIVATE: [user], APPLICATION: [user, applicationId] }[visibility];
+  const form = type === 'ARCHIVE' ? 'archive' : executable ? 'program' : 'file';
+  const parts = [sharers, form, url, sha256?.toLowerCase(), timestampMs, s3];
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+}
+
+/** Whether any copy will do. A `file:` is always looked at again, for its permissions. */
+function isImmutable({ url, sha256 }: LocalResource): boolean {
+  const { kind } = originOf(url);
+  return kind === 'upload' || (kind !== 'file' && sha256 !== undefined);
 }
 
 export class Localizer {
@@ -48,18 +60,25 @@ export class Localizer {
   private readonly entries = new Map<string, Entry>();
   private readonly heldByContainer = new Map<string, Set<Entry>>();
   private readonly fetchEnds = new Topics();
+  private readonly copies: Copies;
   private bytes = 0;
 
   constructor(
-    private readonly folder: string,
+    folder: string,
     private readonly limitBytes: number,
-    private readonly source: FileSource,
+    private readonly sources: Sources,
     private readonly background: Background,
-  ) {}
+  ) {
+    this.copies = new Copies(folder, background);
+  }
 
-  /** Removes an earlier run's copies. Running containers keep theirs, which are hard links. */
-  async sweep(): Promise<void> {
-    for (const name of await readdir(this.folder)) this.remove(join(this.folder, name));
+  /** Takes over an earlier run's copies. Running containers need none: theirs are hard links. */
+  async recover(): Promise<void> {
+    for (const copy of await this.copies.recover()) {
+      this.entries.set(copy.key, { key: copy.key, holders: new Set(), copy });
+      this.bytes += copy.bytes;
+    }
+    this.evict();
   }
 
   /** Call `release` afterwards, however it ends. It writes nothing more once it has ended. */
@@ -76,9 +95,10 @@ export class Localizer {
       for (const resource of queue) {
         if (either.aborted) return;
         await this.place(owner, resource, workFolder, either).catch((error: unknown) => {
-          const cause = describeSystemError(error).replace(/\.$/, '');
-          const message = `Cannot fetch the file ${quote(resource.name)}: ${cause}.`;
-          failed.abort(new HeddleError('BAD_FILE', message, { cause: error }));
+          // The error is not kept as the cause: a log would print its fields, and a URL among them.
+          const file = quote(resource.name) + describeSource(resource.url);
+          const message = `Cannot fetch the file ${file}: ${describeFailure(error)}.`;
+          failed.abort(new HeddleError('BAD_FILE', message));
         });
       }
     };
@@ -93,11 +113,23 @@ export class Localizer {
       entry.holders.delete(containerId);
       if (entry.holders.size > 0) continue;
       entry.fetch?.controller.abort();
+      entry.fetch = undefined;
       this.entries.delete(entry.key);
-      if (entry.copy) this.entries.set(entry.key, entry);
+      if (!entry.copy) continue;
+      this.entries.set(entry.key, entry);
+      this.copies.markUsed(entry.copy);
     }
     this.heldByContainer.delete(containerId);
     this.evict();
+  }
+
+  /** Removes the copies that were its alone. */
+  removeApplication(applicationId: string): void {
+    for (const entry of this.entries.values()) {
+      if (entry.applicationId !== applicationId) continue;
+      this.discard(entry);
+      if (entry.holders.size === 0) this.entries.delete(entry.key);
+    }
   }
 
   /** Ends every download. */
@@ -124,38 +156,47 @@ export class Localizer {
         await linkTree(copy.path, listing, destination);
         return;
       } catch (error) {
-        // Unless another container found the copy spoilt, and had it removed, meanwhile.
+        // Unless another container found the copy spoilt or stale, and had it removed, meanwhile.
         if (entry.copy === copy) throw error;
         await removeTree(destination);
       }
     }
   }
 
-  private hold({ containerId, user }: Owner, resource: LocalResource): Entry {
-    const form = resource.type === 'ARCHIVE' ? 'archive' : resource.executable ? 'program' : 'file';
-    const key = `${resource.url} ${form} ${user}`;
-    const entry = this.entries.get(key) ?? { key, holders: new Set() };
+  private hold(owner: Owner, resource: LocalResource): Entry {
+    const key = keyOf(owner, resource);
+    const entry: Entry = this.entries.get(key) ?? { key, holders: new Set() };
     this.entries.set(key, entry);
-    entry.holders.add(containerId);
-    const held = this.heldByContainer.get(containerId) ?? new Set();
-    this.heldByContainer.set(containerId, held.add(entry));
+    if (resource.visibility === 'APPLICATION') entry.applicationId = owner.applicationId;
+    entry.holders.add(owner.containerId);
+    const held = this.heldByContainer.get(owner.containerId) ?? new Set();
+    this.heldByContainer.set(owner.containerId, held.add(entry));
     return entry;
   }
 
   private async obtain(
     entry: Entry,
-    { applicationId }: Owner,
+    owner: Owner,
     resource: LocalResource,
     signal: AbortSignal,
   ): Promise<Copy> {
+    const { applicationId } = owner;
+    // The source may have changed since this one began, so its copy needs confirming.
+    const earlier = entry.fetch;
     let awaited: Fetch | undefined;
     for await (const _ of this.fetchEnds.follow(entry.key, signal)) {
-      if (entry.copy) return entry.copy;
-      // Another application's failure may be its own: it has ended, or never uploaded the file.
+      const { copy } = entry;
+      if (copy && isImmutable(resource)) return copy;
+      if (copy && copy === awaited?.copy) {
+        if (awaited !== earlier) return copy;
+        // With no version, confirming means downloading again, which one application is spared.
+        if (copy.version === undefined && awaited.applicationId === applicationId) return copy;
+      }
+      // Another application's failure may be its own: it has ended, or may not read the file.
       if (awaited?.failure && awaited.applicationId === applicationId) throw awaited.failure.error;
       if (!entry.fetch) {
         entry.fetch = { applicationId, controller: new AbortController() };
-        this.background.add('fetch a file', this.fill(entry, entry.fetch, resource));
+        this.background.add('fetch a file', this.fill(entry, entry.fetch, owner, resource));
       }
       awaited = entry.fetch;
     }
@@ -163,32 +204,35 @@ export class Localizer {
   }
 
   /** Belongs to no container, so that killing the one that began it strands no other. */
-  private async fill(entry: Entry, fetch: Fetch, resource: LocalResource): Promise<void> {
+  private async fill(
+    entry: Entry,
+    fetch: Fetch,
+    { applicationId, account }: Owner,
+    resource: LocalResource,
+  ): Promise<void> {
     const { signal } = fetch.controller;
-    const request = { applicationId: fetch.applicationId, url: resource.url };
-    const path = join(this.folder, randomUUID());
-    const packed = `${path}.packed`;
+    const known = entry.copy;
+    const path = this.copies.newPath();
+    const arrival = resource.type === 'ARCHIVE' ? this.copies.newPath() : path;
     try {
-      if (resource.type === 'ARCHIVE') {
-        await download(this.source, request, { path: packed, mode: 0o600 }, signal);
-        await unpack(packed, path, signal);
-        await rm(packed);
-      } else {
-        const mode = resource.executable ? 0o700 : 0o600;
-        await download(this.source, request, { path, mode }, signal);
+      const order = { resource, applicationId, account, knownVersion: known?.version };
+      const result = await download(this.sources, { ...order, path: arrival }, signal);
+      if (result === 'unchanged') fetch.copy = known;
+      else {
+        if (arrival !== path) await unpack(arrival, path, signal).then(() => rm(arrival));
+        const isLasting = entry.applicationId === undefined;
+        const copy = await this.copies.seal({ key: entry.key, path, ...result }, isLasting);
+        signal.throwIfAborted();
+        this.discard(entry);
+        entry.copy = fetch.copy = copy;
+        this.bytes += copy.bytes;
+        this.evict();
       }
-      await makeReadOnly(path, await listTree(path));
-      const listing = await listTree(path);
-      signal.throwIfAborted();
-      const bytes = listing.reduce((sum, { stats }) => sum + stats.size + OVERHEAD_BYTES, 0);
-      entry.copy = { path, bytes, fingerprint: fingerprintOf(listing) };
-      this.bytes += bytes;
-      this.evict();
     } catch (error) {
       fetch.failure = { error };
-      this.remove(packed);
-      this.remove(path);
+      for (const leftover of new Set([arrival, path])) this.copies.remove(leftover);
     }
+    if (entry.fetch !== fetch) return;
     entry.fetch = undefined;
     this.fetchEnds.ring(entry.key);
   }
@@ -205,11 +249,7 @@ export class Localizer {
   private discard(entry: Entry): void {
     if (!entry.copy) return;
     this.bytes -= entry.copy.bytes;
-    this.remove(entry.copy.path);
+    this.copies.remove(entry.copy.path);
     entry.copy = undefined;
-  }
-
-  private remove(path: string): void {
-    this.background.add('remove a cached file', removeTree(path));
   }
 }

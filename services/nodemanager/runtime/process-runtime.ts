@@ -99,6 +99,7 @@ export class ProcessRuntime implements RuntimeEffects {
 
   removeApplication(applicationId: string): void {
     const { folders, background } = this.parts;
+    this.parts.localizer.removeApplication(applicationId);
     const stopped = this.parts.auxiliary.stopApplication(applicationId);
     const remove = (): Promise<void> => removeTree(join(folders.applications, applicationId));
     background.add('remove a folder', stopped.finally(remove));
@@ -143,7 +144,7 @@ export class ProcessRuntime implements RuntimeEffects {
     const account = await users.accountOf({ user, unixUser: launch.unixUser }, nodeId);
     await this.parts.auxiliary.startContainer(launch);
     const owner = { containerId, user, applicationId: applicationOfContainer(containerId) };
-    await localizer.localize(owner, localResources, paths.work, signal);
+    await localizer.localize({ ...owner, account }, localResources, paths.work, signal);
     if (account) await handOver(paths, account);
     const environment = environmentOf(launch, paths, nodeId, account);
     Object.assign(environment, this.parts.auxiliary.environment);

@@ -163,6 +163,17 @@ export class ResourceManagerCore {
     return this.state.applications.has(id);
   }
 
+  /** By user: when the oldest application that may still fetch files was submitted. */
+  oldestLiveSubmissions(): Map<string, number> {
+    const oldest = new Map<string, number>();
+    for (const application of this.state.applications.values()) {
+      if (this.state.retired.has(application)) continue;
+      const { user, submitTimeMs } = application.submission;
+      oldest.set(user, Math.min(submitTimeMs, oldest.get(user) ?? Infinity));
+    }
+    return oldest;
+  }
+
   authenticate(token: string): Identity {
     const identity = this.state.keys.verify(token);
     if (identity.kind === 'user' || identity.kind === 'admin') this.state.users.check(identity);

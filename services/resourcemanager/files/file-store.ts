@@ -1,11 +1,15 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { mkdir, open, opendir, readdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { SerialQueues } from '../../../lib/async';
 import { syncFolder } from '../../../lib/durable-file';
 import { errorCode, HeddleError } from '../../../lib/errors';
 import { digestOfUrl } from '../../../lib/file-url';
 import { checkLimit, LIMITS } from '../../../lib/limits';
+
+/** A use is flushed to disk only if a power cut would otherwise lose more than this of it. */
+const UNFLUSHED_USE_MS = 10_000;
 
 /** Whose files: a user's, or those that an application's own containers uploaded. */
 export type Owner = { readonly user: string } | { readonly applicationId: string };
@@ -25,8 +29,13 @@ export async function makeFolderDurably(folder: string): Promise<void> {
  *     applications/ID/files/SHA256
  *     applications/ID/journal
  *     incoming/                      uploads in progress
+ *
+ * A file's time of modification is that of its last use.
  */
 export class FileStore {
+  /** By path, so that no file is removed between being found and being marked as used. */
+  private readonly turns = new SerialQueues();
+
   constructor(private readonly root: string) {}
 
   /** Removes what a crash left: unfinished uploads, and the folders of evicted applications. */
@@ -47,14 +56,37 @@ export class FileStore {
     return rm(this.applicationFolder(applicationId), { recursive: true, force: true });
   }
 
-  /** Undefined if the owner has no such file. */
+  /** Undefined if the owner has no such file. Finding one counts as using it. */
   async sizeOf(owner: Owner, url: string): Promise<number | undefined> {
-    try {
-      return (await stat(this.pathOf(owner, url))).size;
-    } catch (error) {
-      if (errorCode(error) === 'ENOENT') return undefined;
-      throw error;
+    const path = this.pathOf(owner, url);
+    return this.turns.run(path, () => markUsed(path).catch(ifMissing));
+  }
+
+  /**
+   * Removes the users' uploads that were last used before `unusedSinceMs`, or for the users in
+   * `earlierFor`, before the time given there. Returns how many there were.
+   */
+  async collect(
+    unusedSinceMs: number,
+    earlierFor: ReadonlyMap<string, number>,
+    signal: AbortSignal,
+  ): Promise<number> {
+    const users = join(this.root, 'users');
+    const cutoffs = new Map([...earlierFor].map(([user, ms]) => [hashOfName(user), ms]));
+    let count = 0;
+    for (const folder of (await readdir(users).catch(ifMissing)) ?? []) {
+      const cutoffMs = Math.min(unusedSinceMs, cutoffs.get(folder) ?? Infinity);
+      for await (const { name } of await opendir(join(users, folder))) {
+        if (signal.aborted) return count;
+        const path = join(users, folder, name);
+        await this.turns.run(path, async () => {
+          if ((await stat(path)).mtimeMs >= cutoffMs) return;
+          await rm(path);
+          count++;
+        });
+      }
     }
+    return count;
   }
 
   read(owner: Owner, url: string, offset: number): AsyncIterable<Buffer> {
@@ -71,7 +103,7 @@ export class FileStore {
     try {
       const size = await receive(temporary, digestOfUrl(url), chunks);
       await makeFolderDurably(dirname(path));
-      await rename(temporary, path);
+      await this.turns.run(path, () => rename(temporary, path));
       await syncFolder(dirname(path));
       return size;
     } catch (error) {
@@ -86,6 +118,24 @@ export class FileStore {
         ? join(this.root, 'users', hashOfName(owner.user))
         : join(this.applicationFolder(owner.applicationId), 'files');
     return join(folder, digestOfUrl(url));
+  }
+}
+
+function ifMissing(error: unknown): undefined {
+  if (errorCode(error) !== 'ENOENT') throw error;
+  return undefined;
+}
+
+/** Returns the file's size. */
+async function markUsed(path: string): Promise<number> {
+  const file = await open(path);
+  try {
+    const [{ size, mtimeMs }, now] = [await file.stat(), new Date()];
+    await file.utimes(now, now);
+    if (now.getTime() - mtimeMs > UNFLUSHED_USE_MS) await file.sync();
+    return size;
+  } finally {
+    await file.close();
   }
 }
 

@@ -5,8 +5,10 @@ import {
   readdirSync,
   readFileSync,
   rmSync,
+  utimesSync,
   writeFileSync,
 } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
@@ -34,6 +36,39 @@ describe('files', () => {
     await expect(files.write({ user: '../a' }, url, chunks('he', 'llo'))).resolves.toBe(5);
     expect(String(await buffer(files.read({ user: '../a' }, url, 3)))).toBe('lo');
     await expect(files.sizeOf({ user: '../A' }, url)).resolves.toBeUndefined();
+  });
+
+  describe('collecting', () => {
+    const { signal } = new AbortController();
+    const upload = async (user: string, usedMs: number) => {
+      await files.write({ user }, url, chunks('hello'));
+      const folder = createHash('sha256').update(user).digest('hex').slice(0, 32);
+      utimesSync(join(root, 'users', folder, url.slice(-64)), usedMs / 1000, usedMs / 1000);
+    };
+
+    test('takes what is unused, but for a user whose clock stands earlier', async () => {
+      for (const user of ['idle', 'busy', 'busy since later']) await upload(user, 2000);
+      await upload('recent', 4000);
+      const earlier = new Map([
+        ['busy', 1000],
+        ['busy since later', 3000],
+      ]);
+      expect(await files.collect(4000, earlier, signal)).toBe(2);
+      const sizes = ['idle', 'busy', 'busy since later', 'recent'].map((user) =>
+        files.sizeOf({ user }, url),
+      );
+      expect(await Promise.all(sizes)).toEqual([undefined, 5, undefined, 5]);
+    });
+
+    test('never takes a file that has just been found', async () => {
+      for (let turns = 0; turns < 20; turns++) {
+        await upload('ada', 1000);
+        const collected = files.collect(2000, new Map(), signal);
+        for (let turn = 0; turn < turns; turn++) await stat(root);
+        const found = await files.sizeOf({ user: 'ada' }, url);
+        expect(await collected).toBe(found === undefined ? 1 : 0);
+      }
+    });
   });
 
   test('an upload that does not match its name leaves nothing', async () => {

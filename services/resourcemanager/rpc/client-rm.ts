@@ -1,6 +1,7 @@
 import { HeddleError, quote } from '../../../lib/errors';
 import { type ApplicationSubmissionContext, hasEnded } from '../../../lib/protocol/applications';
 import { checkLaunchContext } from '../../../lib/protocol/launch-context';
+import { isUpload } from '../../../lib/protocol/local-resource';
 import {
   ClientRMServiceDefinition,
   type GetApplicationReportResponse,
@@ -28,7 +29,7 @@ async function checkUploads(
   if (!amContainerSpec?.localResources?.length) return;
   checkLaunchContext(amContainerSpec);
   for (const { name, url } of amContainerSpec.localResources) {
-    if ((await files.sizeOf({ user }, url)) === undefined) {
+    if (isUpload(url) && (await files.sizeOf({ user }, url)) === undefined) {
       throw new HeddleError('NOT_FOUND', `The file ${quote(name)} has not been uploaded (${url}).`);
     }
   }
