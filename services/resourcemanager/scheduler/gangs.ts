@@ -1,11 +1,7 @@
 /** Asks that are granted whole. In each partition, one at a time gathers room. */
-import type { Share } from './accounts';
-import { grant, kill } from './allocations';
-import type { Allocation } from './application';
+import { grant } from './allocations';
 import type { Ask } from './ask';
 import {
-  closeNode,
-  closeQueue,
   dropClaims,
   mayClaim,
   noteProgress,
@@ -15,11 +11,12 @@ import {
   slotsIn,
   unreserve,
 } from './claims';
+import { keepMastersOut, obstruction } from './deadlocks';
 import type { Engine } from './engine';
 import type { SchedulerNode } from './node-pool';
 import type { Partition } from './partition';
 import { fitsMaximums } from './reservations';
-import { addTo, exceeds, minus, plus, type Vector, zero } from './vector';
+import { minus, type Vector, zero } from './vector';
 
 /** How many members go on each node. */
 export type Layout = Map<SchedulerNode, number>;
@@ -62,57 +59,6 @@ export function grantGang(engine: Engine, ask: Ask, layout: Layout): void {
   for (const [node, slots] of layout) {
     for (let slot = 0; slot < slots; slot++) grant(engine, ask, node, 'OFF_SWITCH');
   }
-}
-
-function sizeOf(masters: readonly Allocation[]): Vector {
-  const total = zero();
-  for (const { size } of masters) addTo(total, size);
-  return total;
-}
-
-interface Obstruction {
-  readonly onNodes: boolean;
-  readonly queues: readonly Share[];
-}
-
-/** Where ApplicationMasters, other than those `gone`, would stop the gang in an otherwise empty cluster. */
-function obstruction(
-  engine: Engine,
-  ask: Ask,
-  gone: readonly Allocation[],
-): Obstruction | undefined {
-  const freed = new Map<SchedulerNode, Vector>();
-  for (const { node, size } of gone) freed.set(node, plus(freed.get(node) ?? zero(), size));
-  let slots = 0;
-  for (const node of ask.partition.pool.nodes) {
-    if (ask.tolerates(node))
-      slots += slotsIn(ask, minus(node.capacity, minus(node.masters, freed.get(node) ?? zero())));
-    if (slots >= ask.count) break;
-  }
-  const { share: leaf, user } = ask.seat;
-  const queues = leaf.lineage.filter((share) => {
-    const staying = minus(
-      share.masters,
-      sizeOf(gone.filter(({ seat }) => seat.share.lineage.includes(share))),
-    );
-    return share.ceiling && exceeds(staying, ask.size, ask.count, share.ceiling);
-  });
-  const userCeiling = engine.policy.userCeiling(leaf, user.name);
-  const usersStaying = minus(user.masters, sizeOf(gone.filter(({ seat }) => seat.user === user)));
-  if (userCeiling && exceeds(usersStaying, ask.size, ask.count - 1, userCeiling)) queues.push(leaf);
-  return slots < ask.count || queues.length > 0
-    ? { onNodes: slots < ask.count, queues }
-    : undefined;
-}
-
-function keepMastersOut(engine: Engine, ask: Ask, { onNodes, queues }: Obstruction): boolean {
-  const closedBefore = ask.closedNodes.size;
-  for (const share of queues) closeQueue(engine, ask, share);
-  for (const node of onNodes ? ask.partition.pool.nodes : []) {
-    if (!node.closedFor && ask.tolerates(node) && slotsIn(ask, node.capacity) > 0)
-      closeNode(engine, ask, node);
-  }
-  return ask.closedNodes.size > closedBefore;
 }
 
 function fitsEmptyNodes(ask: Ask): boolean {
@@ -192,52 +138,4 @@ export function serveGatherer(engine: Engine, { gatherer: ask, pool }: Partition
   improve(engine, ask, layout);
   ask.noRoomAt = pool.openings;
   return false;
-}
-
-/** The ApplicationMaster of a gang that waits, if its application holds nothing else. */
-function idleMaster({ application, seat }: Ask): Allocation[] {
-  const [master] = application.allocations;
-  return application.allocations.size === 1 && master?.role === 'master' && master.seat === seat
-    ? [master]
-    : [];
-}
-
-/**
- * Gangs whose ApplicationMasters stand in each other's way would wait for ever. The first that
- * could fit without the others' has as few of them preempted as will do, and kept out until it runs.
- */
-export function clearWayForGang(engine: Engine, partition: Partition): void {
-  if (
-    partition.gangs.size < 2 ||
-    partition.gatherer ||
-    partition.gangsCheckedAt === partition.layout
-  )
-    return;
-  partition.gangsCheckedAt = partition.layout;
-  const gangs = [...partition.gangs].sort(
-    (a, b) =>
-      b.application.priority - a.application.priority ||
-      a.application.serial - b.application.serial,
-  );
-  const masters = [...new Set(gangs.flatMap(idleMaster))];
-  const leaving = masters.filter(({ fate }) => fate === 'leaving');
-  for (const ask of gangs) {
-    if (leaving.some(({ application }) => application === ask.application)) continue;
-    const inTheWay = obstruction(engine, ask, leaving);
-    if (!inTheWay) return;
-    let gone = masters.filter(({ application }) => application !== ask.application);
-    if (obstruction(engine, ask, gone)) continue;
-    for (const master of gone.filter(({ fate }) => fate !== 'leaving')) {
-      const others = gone.filter((other) => other !== master);
-      if (obstruction(engine, ask, others))
-        kill(
-          engine,
-          master,
-          `Preempted while it waited, so that the gang of ${ask.application.spec.id} can go first.`,
-        );
-      else gone = others;
-    }
-    keepMastersOut(engine, ask, inTheWay);
-    return;
-  }
 }

@@ -8,7 +8,7 @@ import type { SchedulerApplication } from './application';
 import { dropClaims, overrideLowerClaims } from './claims';
 import { changeAsk, clearDemand, suspendAsk } from './demand';
 import type { Engine } from './engine';
-import { checkLabelAccess } from './feasibility';
+import { checkLabelAccess, checkRequest } from './feasibility';
 import { closeSeats, markStale, refreshEntitlements, seatOf } from './ledger';
 import type { Queue } from './queues/queue';
 import { removeIfUnused } from './queues/tree';
@@ -82,6 +82,15 @@ export function checkMove(engine: Engine, application: SchedulerApplication, tar
       `The application holds ${own ?? ''}, but queue ${over.queue.path} holds ${held ?? ''} of its maximum of ${maximum ?? ''}.`,
     );
   }
+  for (const { resource, partition, gang, count, role } of application.asks.values()) {
+    if (count === 0) continue;
+    checkRequest(engine, target, {
+      resource,
+      label: partition.label,
+      gang: gang && { ...gang, members: count },
+      application: role === 'task' ? application : undefined,
+    });
+  }
 }
 
 export function moveApplication(
@@ -91,6 +100,9 @@ export function moveApplication(
 ): void {
   const asks = [...application.asks.values()];
   for (const ask of asks) suspendAsk(engine, ask);
+  // Promises rest on what the old queue was to give. They are made afresh, if they are still due.
+  for (const { node } of application.marked)
+    if (node.reservation?.promised) dropClaims(engine, node.reservation.ask);
   for (const allocation of application.marked) setFate(engine, allocation, 'running');
   for (const allocation of application.allocations) account(engine, allocation, -1);
   stopCounting(engine, application);

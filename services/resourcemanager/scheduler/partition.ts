@@ -34,6 +34,7 @@ export class Partition {
   /** Rises when nodes, ApplicationMasters or gangs come or go. */
   layout = 0;
   gangsCheckedAt = -1;
+  deadlockSearch: 'idle' | 'planned' | 'due' = 'idle';
   /** Marked for preemption, in the order of marking. */
   readonly marked = new Set<Allocation>();
 

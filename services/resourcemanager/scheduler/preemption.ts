@@ -11,7 +11,7 @@ import { dropClaims, mayClaim, noteProgress, reserve, unreserve, unreserveOne } 
 import type { Engine } from './engine';
 import { refreshEntitlements, refreshRanks } from './ledger';
 import type { Partition } from './partition';
-import type { Claimant } from './policies/policy';
+import type { Claimant, PreemptionPlan } from './policies/policy';
 import { byRank } from './rank';
 import { addTo, exceeds, fits, isZero, minus, plus, times } from './vector';
 import { Draft, rankVictims, type Victim } from './victims';
@@ -43,6 +43,8 @@ function commit(engine: Engine, ask: Ask, draft: Draft, killAtMs: number): void 
     setFate(engine, allocation, 'marked');
     addTo(donor.excess, allocation.size, -1);
     addTo(donor.budget, allocation.size, -1);
+    if (donor.leafExcess && allocation.seat.share !== ask.seat.share)
+      addTo(donor.leafExcess, allocation.size, -1);
   }
 }
 
@@ -75,23 +77,28 @@ function asksOf({ seats }: Claimant): Ask[] {
     );
 }
 
-export function preempt(engine: Engine, partition: Partition): void {
-  const { clock, config } = engine;
-  const root = refreshEntitlements(engine, partition);
-  refreshRanks(engine);
-  const { claimants, donors } = engine.policy.planPreemption(root, clock.nowMs);
-  if (claimants.length === 0 || donors.length === 0) return;
-
-  const killAtMs = clock.nowMs + config.preemption.graceMs;
+/** Returns whether it found room for any ask. */
+function carryOut(
+  engine: Engine,
+  { claimants, donors }: PreemptionPlan,
+  killAtMs: number,
+): boolean {
+  if (claimants.length === 0 || donors.length === 0) return false;
+  let found = false;
   let candidates: readonly Victim[] = rankVictims(donors, claimants.length > 1);
   let drafts = 0;
   for (const claimant of claimants) {
+    // What one of a claimant's own applications loses does not make up what it is owed.
+    const own = new Set(claimant.seats);
     for (const ask of asksOf(claimant)) {
+      if (drafts >= DRAFTS_PER_ROUND || !isWorthPreempting(engine, ask, claimant)) continue;
+      const others = candidates.filter(({ allocation }) => !own.has(allocation.seat));
       while (drafts < DRAFTS_PER_ROUND && isWorthPreempting(engine, ask, claimant)) {
         drafts++;
-        const draft = new Draft(ask, candidates);
+        const draft = new Draft(ask, others);
         if (!draft.complete()) break;
         commit(engine, ask, draft, killAtMs);
+        found = true;
         // A leaf that is owed its minimum and an application owed its share may be owed the same room.
         for (const other of claimants)
           if (other.seats.includes(ask.seat)) addTo(other.owed, ask.size, -ask.step);
@@ -99,7 +106,20 @@ export function preempt(engine: Engine, partition: Partition): void {
       candidates = candidates.filter(({ allocation }) => allocation.fate === 'running');
     }
   }
-  if (partition.marked.size > 0) clock.timers.at(killAtMs, () => (engine.reviewDue = true));
+  return found;
+}
+
+export function preempt(engine: Engine, partition: Partition): void {
+  const { clock, config } = engine;
+  const root = refreshEntitlements(engine, partition);
+  refreshRanks(engine);
+  const plan = engine.policy.planPreemption(root, clock.nowMs);
+  const killAtMs = clock.nowMs + config.preemption.graceMs;
+  if (
+    carryOut(engine, plan, killAtMs) ||
+    (plan.fallback && carryOut(engine, plan.fallback, killAtMs))
+  )
+    clock.timers.at(killAtMs, () => (engine.reviewDue = true));
 }
 
 /** Whether a promise would fall short if this container stayed. */

@@ -18,6 +18,7 @@ import {
 import type { Ask, Role } from './ask';
 import { refile } from './backlog';
 import { dropClaims } from './claims';
+import { breakDeadlocks } from './deadlocks';
 import {
   askForFirstContainer,
   changeAsk,
@@ -36,7 +37,6 @@ import {
   type SchedulerSettings,
 } from './engine';
 import type { Finding } from './explain';
-import { clearWayForGang } from './gangs';
 import { refreshEntitlements, seatOf } from './ledger';
 import {
   checkMove,
@@ -126,7 +126,7 @@ export class Scheduler {
       for (let turn = 0; turn < turns && partition.changed; turn++)
         partition.changed = takeTurn(engine, partition);
       if (partition.changed) settled = false;
-      else clearWayForGang(engine, partition);
+      else breakDeadlocks(engine, partition);
     }
     // Nothing is preempted for an ask that the free room could serve.
     if (settled) this.runPreemption();

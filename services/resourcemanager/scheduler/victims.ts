@@ -38,13 +38,20 @@ export function rankVictims(donors: readonly Donor[], byNode: boolean): Victim[]
   );
 }
 
-/** Whether a donor can give this up on top of `taken`. */
-function canSpare({ allocation: { size }, donor }: Victim, taken: Iterable<Victim>): boolean {
-  const left = [...donor.excess];
-  for (const other of taken) if (other.donor === donor) addTo(left, other.allocation.size, -1);
+/** Whether a donor can give this up to `ask`, on top of `taken`. */
+function canSpare(ask: Ask, { allocation, donor }: Victim, taken: Iterable<Victim>): boolean {
+  const { size, seat } = allocation;
+  const leafExcess = seat.share === ask.seat.share ? undefined : donor.leafExcess;
+  const [left, leftInLeaf] = [[...donor.excess], leafExcess && [...leafExcess]];
+  for (const other of taken) {
+    if (other.donor === donor) addTo(left, other.allocation.size, -1);
+    if (leftInLeaf && other.allocation.seat.share === seat.share)
+      addTo(leftInLeaf, other.allocation.size, -1);
+  }
   return size.some((amount, index) => {
     const needed = donor.keepsEntitlement ? amount - TOLERANCE : TOLERANCE;
-    return amount > 0 && (left[index] ?? 0) > needed && (donor.budget[index] ?? 0) > TOLERANCE;
+    const spare = Math.min(left[index] ?? 0, (leftInLeaf ?? left)[index] ?? 0);
+    return amount > 0 && spare > needed && (donor.budget[index] ?? 0) > TOLERANCE;
   });
 }
 
@@ -73,7 +80,7 @@ export class Draft {
       const { node } = victim.allocation;
       if (!this.isAvailable(victim) || !this.mayUse(node)) continue;
       const onNode = (seen.get(node) ?? []).filter((other) => !this.victims.has(other));
-      if (!canSpare(victim, [...this.victims, ...onNode])) continue;
+      if (!canSpare(this.ask, victim, [...this.victims, ...onNode])) continue;
       seen.set(node, [...onNode, victim]);
       this.takeIfEnough(node, [...onNode, victim]);
     }
@@ -123,7 +130,7 @@ export class Draft {
         !helps ||
         !this.isAvailable(victim) ||
         !isBelow(victim) ||
-        !canSpare(victim, this.victims)
+        !canSpare(this.ask, victim, this.victims)
       )
         continue;
       this.victims.add(victim);
@@ -164,7 +171,7 @@ export class Draft {
     }
     if (
       !needed.every((victim, position) =>
-        canSpare(victim, [...this.victims, ...needed.slice(0, position)]),
+        canSpare(this.ask, victim, [...this.victims, ...needed.slice(0, position)]),
       )
     )
       return;

@@ -1,7 +1,7 @@
 /** Works out, one resource at a time, what each queue would hold if the cluster were shared afresh. */
 import type { PreemptionConfig } from '../../../../lib/queues/config';
 import { settledPending, settledUsage, type Share } from '../accounts';
-import { isZero } from '../vector';
+import { combine, isZero } from '../vector';
 import type { Claimant, Donor, PreemptionPlan } from './policy';
 import type { UserLimits } from './user-limits';
 
@@ -103,6 +103,31 @@ function leavesOf(standing: Standing): Standing[] {
   return standing.share.queue.isLeaf ? [standing] : standing.children.flatMap(leavesOf);
 }
 
+/**
+ * The ideals count free room as if it were in one piece, and so may spare a borrower although a
+ * starved request fits on no node. This donor has all that the leaf and its ancestors have borrowed.
+ */
+function borrower(leaf: Share, config: PreemptionConfig): Donor[] {
+  if (!leaf.queue.settings.preemptable || leaf.seats.size === 0) return [];
+  const lineage = leaf.lineage.slice(0, -1).map((share) => [share, settledUsage(share)] as const);
+  const { total } = leaf.partition.pool;
+  const excess = total.map((_, index) =>
+    Math.min(
+      ...lineage.map(([share, usage]) => {
+        const [used, guarantee] = [usage[index] ?? 0, share.guaranteed[index] ?? 0];
+        return used <= guarantee * (1 + config.ignoredOverCapacity) ? 0 : used - guarantee;
+      }),
+    ),
+  );
+  if (!excess.some((amount) => amount > TOLERANCE)) return [];
+  const budget = combine(
+    excess,
+    total,
+    (amount, whole) => Math.min(amount, whole * config.perRound) * config.terminationFactor,
+  );
+  return [{ seats: [...leaf.seats], excess, budget, keepsEntitlement: false }];
+}
+
 export function planCapacityPreemption(
   root: Share,
   config: PreemptionConfig,
@@ -136,5 +161,6 @@ export function planCapacityPreemption(
     if (excess.some((amount) => amount > TOLERANCE))
       donors.push({ seats, excess, budget, keepsEntitlement: false });
   }
-  return { claimants, donors };
+  const borrowers = [...leaves.keys()].flatMap((leaf) => borrower(leaf, config));
+  return { claimants, donors, fallback: { claimants, donors: borrowers } };
 }

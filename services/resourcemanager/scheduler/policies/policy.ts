@@ -31,11 +31,15 @@ export interface Donor {
   readonly budget: number[];
   /** Whether a container that is larger than the excess is safe. */
   readonly keepsEntitlement: boolean;
+  /** For one of several donors in a leaf: what they may lose between them to other leaves. */
+  readonly leafExcess?: number[];
 }
 
 export interface PreemptionPlan {
   readonly claimants: readonly Claimant[];
   readonly donors: readonly Donor[];
+  /** Amounts know nothing of nodes or whole containers. This is tried if they yield no victim. */
+  readonly fallback?: PreemptionPlan;
 }
 
 /** Order, limits and entitlement. The engine does the rest, in the same way under every policy. */
