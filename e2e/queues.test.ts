@@ -236,7 +236,7 @@ describe('using queues', () => {
     ]);
     const text = expect.stringMatching('root.tight');
     expect(why.blockers).toEqual([{ kind: 'queue-maximum', message: text, remedy: text }]);
-    expect(tree.stdout).toMatch(/├─ tight +RUNNING .* ██████████ 100% .* 2 running\n└─ busy/);
+    expect(tree.stdout).toMatch(/├─ tight +RUNNING .* ██████████ 100% .* 2 admitted\n└─ busy/);
     expect(queues).toMatchObject([
       { path: 'root', leaf: false, used: { vcores: 2 } },
       { path: 'root.tight', leaf: true, state: 'RUNNING', maximum: { vcores: 1 } },
@@ -384,12 +384,11 @@ describe('using queues', () => {
       [['--label', 'bog'], /No node has the label bog.* big/],
       [['--queue', 'half', '--memory', '1200m'], /never fit: the maximum of queue root\.half/],
       [['--queue', 'fine'], /maximum allocation of queue root\.fine, 256 MB/],
+      [['--queue', 'half', '--memory', '900m', '--array', '1-2'], /maximum of queue root\.half/],
+      [['--queue', 'half', '--replicas', '2'], /gang of 2 .* maximum of queue root\.half/],
     ];
     const results = await Promise.all(cases.map(([flags]) => run(...flags, 'true')));
     expect(results).toMatchObject(cases.map(([, pattern]) => refused(pattern)));
     expect(await collect(client.listApplications({ limit: 1 }))).toEqual(known);
-
-    const tasks = await run('--queue', 'half', '--memory', '900m', '--array', '1-2', 'true');
-    expect(tasks).toMatchObject({ status: 1, stderr: expect.stringMatching(/can never fit/) });
   });
 });

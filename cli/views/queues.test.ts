@@ -19,10 +19,10 @@ test('a bar shows the resource that is nearest its maximum', () => {
   const used = { memoryMb: 1024, vcores: 1 };
   const busy = queues.map((queue) =>
     queue.path === 'root.c'
-      ? { ...queue, used, runningApplications: 1, waitingApplications: 2 }
+      ? { ...queue, used, admittedApplications: 1, heldBackApplications: 2 }
       : queue,
   );
   const lines = formatQueues(busy).split('\n');
   expect(lines[2]).toMatch(/░{10} +0%$/);
-  expect(lines[4]).toMatch(/█{5}░{5} +50% +1 GB, 1 vcore +1 running, 2 waiting$/);
+  expect(lines[4]).toMatch(/█{5}░{5} +50% +1 GB, 1 vcore +1 admitted, 2 held back$/);
 });

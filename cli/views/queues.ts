@@ -7,10 +7,10 @@ const BAR_WIDTH = 10;
 
 export function queueJson(queue: QueueReport): object {
   const { path, leaf, state, guaranteed, maximum, used, reserved, pending, fairShare } = queue;
-  const { runningApplications, waitingApplications } = queue;
+  const { admittedApplications, heldBackApplications } = queue;
   return {
     ...{ path, leaf, state, guaranteed, maximum, used, reserved, pending, fairShare },
-    ...{ runningApplications, waitingApplications },
+    ...{ admittedApplications, heldBackApplications },
   };
 }
 
@@ -52,10 +52,10 @@ function usageBar({ used, maximum, guaranteed }: QueueReport): Cell {
   };
 }
 
-function applicationsOf({ runningApplications, waitingApplications }: QueueReport): string {
+function applicationsOf({ admittedApplications, heldBackApplications }: QueueReport): string {
   return [
-    ...(runningApplications > 0 ? [`${runningApplications} running`] : []),
-    ...(waitingApplications > 0 ? [`${waitingApplications} waiting`] : []),
+    ...(admittedApplications > 0 ? [`${admittedApplications} admitted`] : []),
+    ...(heldBackApplications > 0 ? [`${heldBackApplications} held back`] : []),
   ].join(', ');
 }
 

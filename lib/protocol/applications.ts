@@ -58,6 +58,14 @@ export interface ApplicationSubmissionContext {
   readonly tags?: readonly string[] | undefined;
   /** The label of the nodes to use, with '' for those that have none. Default: the queue's. */
   readonly label?: string | undefined;
+  /** What its ApplicationMaster will ask for. If that could never be granted, it is refused now. */
+  readonly plannedRequest?: PlannedRequest | undefined;
+}
+
+export interface PlannedRequest {
+  /** Of one container. */
+  readonly resource: Resource;
+  readonly gang?: { readonly members: number; readonly onePerNode: boolean } | undefined;
 }
 
 export interface NewApplication {

@@ -17,9 +17,10 @@ export interface QueueReport {
   readonly pending: Resource;
   /** Under the Fair scheduler. */
   readonly fairShare?: Resource | undefined;
-  readonly runningApplications: number;
+  /** Those that may be granted containers, whether or not they have any yet. */
+  readonly admittedApplications: number;
   /** Those that an application limit or the AM share holds back. */
-  readonly waitingApplications: number;
+  readonly heldBackApplications: number;
 }
 
 export interface QueuesReport {

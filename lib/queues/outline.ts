@@ -35,8 +35,8 @@ export function outlineQueues(config: QueuesConfig, total: Resource, label = '')
       used: nothing,
       reserved: nothing,
       pending: nothing,
-      runningApplications: 0,
-      waitingApplications: 0,
+      admittedApplications: 0,
+      heldBackApplications: 0,
     });
     const bounds = children.map(({ settings }) => boundsFor(settings, label));
     entitleChildren(scheduler, total, own, bounds).forEach((entitlement, index) => {

@@ -41,6 +41,7 @@ export function newApplicationFromWire(issued: wire.GetNewApplicationResponse): 
 export function submissionToWire(
   context: ApplicationSubmissionContext,
 ): wire.ApplicationSubmissionContext {
+  const planned = context.plannedRequest;
   return {
     applicationId: context.applicationId,
     applicationName: context.name ?? '',
@@ -55,12 +56,18 @@ export function submissionToWire(
     applicationType: context.applicationType ?? '',
     applicationTags: context.tags ?? [],
     nodeLabelExpression: context.label,
+    plannedRequest: planned && {
+      resource: resourceToWire(planned.resource),
+      gangMembers: planned.gang?.members ?? 0,
+      onePerNode: planned.gang?.onePerNode ?? false,
+    },
   };
 }
 
 export function submissionFromWire(
   context: wire.ApplicationSubmissionContext,
 ): ApplicationSubmissionContext {
+  const planned = context.plannedRequest;
   return {
     applicationId: context.applicationId,
     name: ifSet(context.applicationName),
@@ -75,6 +82,13 @@ export function submissionFromWire(
     applicationType: ifSet(context.applicationType),
     tags: context.applicationTags,
     label: context.nodeLabelExpression,
+    plannedRequest: planned && {
+      resource: resourceFromWire(planned.resource),
+      gang:
+        planned.gangMembers > 0
+          ? { members: planned.gangMembers, onePerNode: planned.onePerNode }
+          : undefined,
+    },
   };
 }
 

@@ -5,6 +5,7 @@ import { LIMITS } from '../../../lib/limits';
 import { distPath } from '../../../lib/package';
 import { DEFAULT_KILL_GRACE_MS, type LocalResource } from '../../../lib/protocol/launch-context';
 import type { Resource } from '../../../lib/resources';
+import { executorSize } from '../allocator/executor-size';
 import { checkCommandJob, type CommandJob, JOB_LIMITS } from './command-job';
 import { checkFit } from './fit';
 import { type JobPlan, LINES_FILE, PLAN_FILE, PROGRAM_FILE } from './plan';
@@ -88,6 +89,12 @@ export async function submitCommandJob(
     lifetimeMs: job.lifetimeMs,
     applicationType: replicas ? GANG_APPLICATION_TYPE : JOB_APPLICATION_TYPE,
     resource: driver,
+    plannedRequest: replicas
+      ? {
+          resource: job.resource,
+          gang: { members: replicas.count, onePerNode: replicas.onePerNode ?? false },
+        }
+      : { resource: executorSize(job.resource) },
     amContainerSpec: {
       command: nodeCommand(PROGRAM_FILE, 'driver', plan.url),
       localResources: [program, plan, ...inputs],

@@ -228,6 +228,24 @@ describe('gangs', () => {
     expect(() => master.run(ask)).toThrow(message);
   });
 
+  test('one that its submission announces is refused before any AM starts', () => {
+    const rm = cluster(
+      queues('capacity', { a: { maximum: percent(50) }, b: { userLimitFactor: 1 } }),
+      [4, 4],
+    );
+    const submit = (queue: string, members: number) => () =>
+      rm.submit({
+        queue,
+        resource: mb(1),
+        plannedRequest: { resource: mb(1), gang: { members, onePerNode: false } },
+      });
+    expect(submit('a', 4)).toThrow('root.a is 4 MB, 1000 vcores, and its ApplicationMaster takes');
+    expect(submit('b', 5)).toThrow('one user may hold 4 MB');
+    expect(rm.usedMb).toBe(0);
+    expect(submit('a', 3)).not.toThrow();
+    expect(submit('b', 4)).not.toThrow();
+  });
+
   test("one above its queue's maximum or its user's limit is refused at once, and a node's absence refuses nothing", () => {
     const rm = cluster(
       queues('capacity', { a: { maximum: percent(50) }, b: { userLimitFactor: 1 } }),

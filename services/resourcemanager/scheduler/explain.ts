@@ -186,7 +186,7 @@ export function explainAdmission(
     refusal.kind === 'queue-applications' ? refusal.queue.shareOf(share.partition) : undefined;
   return {
     kind: 'application-limit',
-    message: `${limited ? `Queue ${limited.queue.path}` : `User ${user}`} may run ${limit} ${limit === 1 ? 'application' : 'applications'} at once, and already runs ${running}.`,
+    message: `${limited ? `Queue ${limited.queue.path}` : `User ${user}`} may run ${limit} ${limit === 1 ? 'application' : 'applications'} at once, and ${running} ${running === 1 ? 'has' : 'have'} been admitted.`,
     remedy: `Wait for one of ${limited ? "the queue's" : 'their'} applications to end.`,
     changes: [
       limited

@@ -17,6 +17,8 @@ export interface Request {
   readonly gang?: (Gang & { readonly members: number }) | undefined;
   /** Whose ApplicationMaster will be there as long as the request is. */
   readonly application?: SchedulerApplication | undefined;
+  /** The same, for an application that is only being submitted. */
+  readonly submission?: { readonly user: string; readonly master: Resource } | undefined;
 }
 
 export function checkLabelAccess(queue: Queue, label: string): void {
@@ -89,12 +91,15 @@ function checkQueue(engine: Engine, queue: Queue, request: Request, resource: Re
   refreshEntitlements(engine, partition);
   const size = engine.types.toVector(resource);
   const count = request.gang?.members ?? 1;
-  const master = request.application?.seats.get(partition)?.admittedMasters ?? zero();
+  const { application, submission } = request;
+  const master = submission
+    ? engine.types.toVector(submission.master)
+    : (application?.seats.get(partition)?.admittedMasters ?? zero());
+  const user = submission?.user ?? application?.spec.user;
   const tight = leaf.lineage.find(
     ({ ceiling }) => ceiling && exceeds(master, size, count, ceiling),
   );
-  const userCeiling =
-    request.application && engine.policy.userCeiling(leaf, request.application.spec.user);
+  const userCeiling = user === undefined ? undefined : engine.policy.userCeiling(leaf, user);
   const overUserLimit = count > 1 && userCeiling && exceeds(master, size, count - 1, userCeiling);
   // These limits grow again when nodes that are away come back.
   if ((!tight && !overUserLimit) || isZero(partition.pool.total)) return;

@@ -63,7 +63,7 @@ export function checkMove(engine: Engine, application: SchedulerApplication, tar
   if (full && application.phase === 'admitted') {
     throw new HeddleError(
       'LIMIT_REACHED',
-      `Queue ${full.path} runs ${full.running} applications, its limit.`,
+      `Queue ${full.path} has admitted as many applications as it may run at once: ${full.running}.`,
     );
   }
   for (const [partition, seat] of application.seats) {

@@ -113,7 +113,7 @@ function locality(engine: Engine, ask: Ask): Finding {
 function describeLack(engine: Engine, ask: Ask, slots: number): string {
   const what = describeAsk(engine, ask);
   if (ask.gang)
-    return `There is room for ${slots === 0 ? 'no member' : `only ${slots}`} of ${what}.`;
+    return `There is room for ${slots === 0 ? 'none' : `only ${slots}`} of the members of ${what}.`;
   const nodes = [...ask.partition.pool.nodes];
   const short = ask.size.flatMap((amount, index) =>
     nodes.every(({ vacant }) => (vacant[index] ?? 0) < amount) ? [index] : [],

@@ -1,5 +1,6 @@
 /** Whether a queue takes an application, and on what terms. */
 import { HeddleError } from '../../../../lib/errors';
+import type { PlannedRequest } from '../../../../lib/protocol/applications';
 import { checkLabel } from '../../../../lib/protocol/nodes';
 import type { User } from '../../../../lib/protocol/users';
 import { floor } from '../../../../lib/queues/capacities';
@@ -21,6 +22,7 @@ export interface Wishes {
   readonly lifetimeMs?: number | undefined;
   /** Of its first container, if it has one. */
   readonly resource?: Resource | undefined;
+  readonly plannedRequest?: PlannedRequest | undefined;
 }
 
 export interface Terms {
@@ -94,6 +96,10 @@ export function reviewSubmission(engine: Engine, user: User, wishes: Wishes): Te
     const resource = wishes.resource
       ? checkRequest(engine, queue, { resource: wishes.resource, label })
       : NO_RESOURCE;
+    if (wishes.plannedRequest) {
+      const submission = { user: user.name, master: resource };
+      checkRequest(engine, queue, { ...wishes.plannedRequest, label, submission });
+    }
     partitionOf(engine, label);
     const lifetimeMs = Math.min(wishes.lifetimeMs || defaultLifetimeMs, maxLifetimeMs);
     return {

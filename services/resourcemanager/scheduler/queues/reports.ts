@@ -41,8 +41,8 @@ function reportOf(engine: Engine, share: Share): QueueReport {
     reserved: named(share.reserved),
     pending: named(pending),
     fairShare: fairShare && named(fairShare),
-    runningApplications: queue.running,
-    waitingApplications: queue.live - queue.running,
+    admittedApplications: queue.running,
+    heldBackApplications: queue.live - queue.running,
   };
 }
 
