@@ -13,7 +13,7 @@ describe('with short expiries', () => {
   const sdk = useSdk(cluster);
 
   async function unusedGrant() {
-    const { client, id, rm } = await sdk.master();
+    const { client, id, rm, nm } = await sdk.master();
     const [container] = await collect(rm.requestContainers({ resource: SMALL }));
     expect(await rm.waitForExit(container!)).toMatchObject({
       exitStatus: ExitStatus.ABORTED,
@@ -31,7 +31,15 @@ describe('with short expiries', () => {
     };
     expect(await node.startContainers({ startContainerRequests: [start] })).toMatchObject({
       succeededRequests: [],
-      failedRequests: [{ reason: 'TOKEN_EXPIRED' }],
+      failedRequests: [
+        {
+          reason: 'TOKEN_EXPIRED',
+          message: expect.stringMatching(/by the clock of .* Ask for another/),
+        },
+      ],
+    });
+    expect(await nm.run({ resource: SMALL }, { command: ['true'] })).toMatchObject({
+      exitStatus: 0,
     });
     await rm.finish('SUCCEEDED');
   }
@@ -51,7 +59,7 @@ describe('with short expiries', () => {
   }
 
   // One test, so that the two waits overlap.
-  test('an unused grant is refused, freed and reported; a silent AM is retried elsewhere', async () => {
+  test('R23: an unused grant is refused, freed, reported and asked for again; a silent AM is retried elsewhere', async () => {
     await Promise.all([unusedGrant(), silentMaster()]);
   });
 });

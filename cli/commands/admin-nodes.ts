@@ -1,6 +1,6 @@
 /** The `admin` commands that take nodes out of service and put them back. */
 import { type Command, Option } from 'commander';
-import type { AdminClient, NodeReport } from '../../client';
+import type { AdminClient, NodeReport, NodeState } from '../../client';
 import { sleep } from '../../lib/async';
 import { HeddleError } from '../../lib/errors';
 import { withAdmin, withClient } from '../cluster';
@@ -12,6 +12,7 @@ import { nodeJson } from '../views/nodes';
 import { stateCell } from '../views/states';
 
 const POLL_MS = { first: 100, longest: 2000 };
+const MAY_BE_DRAINING: readonly NodeState[] = ['DECOMMISSIONING', 'UNHEALTHY', 'NEW'];
 
 interface Flags {
   readonly graceful?: true;
@@ -20,13 +21,13 @@ interface Flags {
   readonly json?: true;
 }
 
-/** Returns the nodes' reports once none of them is draining. */
+/** Returns the nodes' reports once none of them may be draining. Ill health hides a drain. */
 function whenDrained(command: Command, nodes: readonly NodeReport[]): Promise<NodeReport[]> {
   const ids = new Set(nodes.map(({ id }) => id));
   return withClient(clusterFileOf(command), async (client) => {
     for (let pauseMs = POLL_MS.first; ; pauseMs = Math.min(pauseMs * 1.5, POLL_MS.longest)) {
       const now = (await client.listNodes()).filter(({ id }) => ids.has(id));
-      const draining = now.filter(({ state }) => state === 'DECOMMISSIONING');
+      const draining = now.filter(({ state }) => MAY_BE_DRAINING.includes(state));
       if (draining.length === 0) return now;
       const containers = draining.reduce((sum, node) => sum + node.numContainers, 0);
       showProgress(
@@ -46,12 +47,16 @@ async function show(nodes: readonly NodeReport[], { json }: Flags): Promise<void
   else await print(formatTable(['NODE', 'STATE', 'CONTAINERS'], rows));
 }
 
-async function finish(nodes: readonly NodeReport[], flags: Flags, command: Command): Promise<void> {
-  const leaving = nodes.filter(({ state }) => state === 'DECOMMISSIONING');
+async function finish(
+  nodes: readonly NodeReport[],
+  leaving: readonly NodeReport[],
+  flags: Flags,
+  command: Command,
+): Promise<void> {
   if (!flags.wait || leaving.length === 0) return show(nodes, flags);
   const ended = await whenDrained(command, leaving);
   await show([...nodes.filter((node) => !leaving.includes(node)), ...ended], flags);
-  const back = ended.find(({ state }) => state === 'RUNNING' || state === 'UNHEALTHY');
+  const back = ended.find(({ state }) => state === 'RUNNING');
   if (back) throw new HeddleError('CANCELLED', `The drain of ${back.id} was called off.`);
 }
 
@@ -59,7 +64,18 @@ async function refresh(admin: AdminClient, flags: Flags, command: Command): Prom
   const { graceful, timeout: timeoutMs } = flags;
   const { nodes, warnings } = await admin.refreshNodes({ graceful, timeoutMs });
   for (const warning of warnings) say(`Warning: ${warning}`);
-  await finish(nodes, flags, command);
+  const leaving = nodes.filter(({ state }) => state === 'DECOMMISSIONING');
+  await finish(nodes, leaving, flags, command);
+}
+
+async function drain(
+  admin: AdminClient,
+  name: string,
+  flags: Flags,
+  command: Command,
+): Promise<void> {
+  const nodes = await admin.drainNode(name, { timeoutMs: flags.timeout });
+  await finish(nodes, nodes, flags, command);
 }
 
 function timeoutOption(): Option {
@@ -90,9 +106,7 @@ export function addNodeCommands(admin: Command): void {
     .option('--wait', 'return only when the drain has ended')
     .addHelpText('after', examples('heddle admin drain node-7 --timeout 30m --wait'))
     .action((name: string, flags: Flags, command: Command) =>
-      withAdmin(command, async (client) =>
-        finish(await client.drainNode(name, { timeoutMs: flags.timeout }), flags, command),
-      ),
+      withAdmin(command, (client) => drain(client, name, flags, command)),
     );
   add('undrain', 'put a draining or drained node back to work')
     .argument('<node>', node)

@@ -47,6 +47,12 @@ function wantedIn({ strictContract, contract }: PreemptionMessage): WantedContai
   );
 }
 
+const NODE_NEWS = {
+  NODE_USABLE: 'usable',
+  NODE_UNUSABLE: 'unusable',
+  NODE_DECOMMISSIONING: 'draining',
+};
+
 function noticeOf({ nodeId, type, deadlineMs }: NodeUpdate): NodeNotice {
   if (type === 'NODE_USABLE') return { nodeId, killInMs: undefined };
   return { nodeId, killInMs: type === 'NODE_UNUSABLE' ? 0 : (deadlineMs || Infinity) - Date.now() };
@@ -85,7 +91,10 @@ export class Driver {
       log(`The cluster wants ${wanted.length} containers back.`);
       this.handle({ kind: 'preemption', wanted });
     });
-    this.rm.onNodeUpdates((nodes) => this.handle({ kind: 'nodes', notices: nodes.map(noticeOf) }));
+    this.rm.onNodeUpdates((updates) => {
+      for (const { nodeId, type } of updates) log(`Node ${nodeId} is ${NODE_NEWS[type]}.`);
+      this.handle({ kind: 'nodes', notices: updates.map(noticeOf) });
+    });
     this.handle({ kind: 'start' });
     const verdict = await this.runner.outcome;
     for (const link of this.links.values()) link.end();

@@ -1,5 +1,5 @@
 /** Checks that the node's folders can be written, and that their disks have room. */
-import { access, constants, rm, stat, statfs, writeFile } from 'node:fs/promises';
+import { access, constants, stat, statfs, unlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorCode } from '../../../lib/errors';
 import { describeSystemError } from '../../../lib/text-file';
@@ -57,7 +57,8 @@ async function probe(folder: string): Promise<void> {
   try {
     await writeFile(path, 'Heddle writes and removes this file to check the disk.\n');
   } finally {
-    await rm(path, { force: true });
+    // Its failure would hide the write's, which says more.
+    await unlink(path).catch(() => undefined);
   }
 }
 

@@ -59,6 +59,8 @@ function diskCheck(dir: string, folders: readonly string[], settings: HealthSett
 }
 
 export function checksOf(dir: string, logger: Logger, settings = DEFAULT_HEALTH_SETTINGS): Check[] {
+  const scripts = settings.scripts.map(([program]) => program);
+  if (scripts.length > 0) logger.info({ scripts }, 'The node registers once these have run');
   const folders = Object.values<string>({ ...foldersIn(dir) });
   return [
     ...(settings.diskIntervalMs > 0 ? [diskCheck(dir, folders, settings)] : []),

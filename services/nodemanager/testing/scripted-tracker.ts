@@ -3,7 +3,7 @@ import { formatJoinToken } from '../../../lib/credentials';
 import { HeddleError } from '../../../lib/errors';
 import { SILENT_LOGGER } from '../../../lib/logger';
 import type { ContainerStatus, Usage } from '../../../lib/protocol/containers';
-import type { NodeOrders, RegisterNodeRequest } from '../../../lib/protocol/nodes';
+import type { NodeHealth, NodeOrders, RegisterNodeRequest } from '../../../lib/protocol/nodes';
 import { FileServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/files';
 import { ResourceTrackerServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/resource_tracker';
 import { RpcServer } from '../../../lib/rpc/server';
@@ -21,6 +21,8 @@ export class ScriptedTracker {
   readonly statuses = new Map<string, ContainerStatus>();
   readonly usage = new Map<string, Usage>();
   readonly files = new Map<string, Buffer>();
+  /** As of the last beat that told of it. */
+  health: NodeHealth | undefined;
   joins = 0;
   unregistrations = 0;
   private port = 0;
@@ -79,6 +81,7 @@ export class ScriptedTracker {
           for await (const beat of beats) {
             this.note(beat.containerStatuses);
             for (const { containerId, ...usage } of beat.usage) this.usage.set(containerId, usage);
+            this.health = beat.health ?? this.health;
             const reply: NodeOrders = {
               kind: 'orders',
               responseId: beat.responseId + 1,
