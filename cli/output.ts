@@ -7,6 +7,9 @@ export class OutputClosed extends Error {
   override readonly name = 'OutputClosed';
 }
 
+/** The output cannot be written, as on a full disk. */
+export class OutputFailed extends HeddleError {}
+
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
 export type Colour = keyof typeof COLOURS;
 
@@ -66,7 +69,7 @@ export function write(stream: NodeJS.WriteStream, data: string | Uint8Array): Pr
       else if (['EPIPE', 'ECONNRESET'].includes(errorCode(error) ?? '')) reject(new OutputClosed());
       else {
         const message = `Cannot write the output: ${describeSystemError(error)}.`;
-        reject(new HeddleError('BAD_FILE', message, { cause: error }));
+        reject(new OutputFailed('BAD_FILE', message, { cause: error }));
       }
     });
   });

@@ -8,6 +8,7 @@ import {
 } from '../lib/protocol/applications';
 import type { ContainerReport, LogFile } from '../lib/protocol/containers';
 import { checkLaunchContext } from '../lib/protocol/launch-context';
+import type { LoggedContainer } from '../lib/protocol/logs';
 import type { NodeReport } from '../lib/protocol/nodes';
 import type { Blocker, QueuesReport } from '../lib/protocol/queues';
 import { checkResource } from '../lib/resources';
@@ -16,7 +17,7 @@ import * as wire from '../lib/rpc/wire/client-rm';
 import { findCluster } from './discovery';
 import { FileStore } from './files/file-store';
 import { type JournalBatch, readJournal } from './journal';
-import type { CallOptions, ClusterOptions, ReadOptions } from './options';
+import type { CallOptions, ClusterOptions, ReadLogOptions, ReadOptions } from './options';
 import { Link } from './rpc/link';
 import { ClientRMServiceDefinition, LogServiceDefinition } from './rpc/services';
 
@@ -217,6 +218,22 @@ export class HeddleClient {
     return nodes.map(wire.nodeReportFromWire);
   }
 
+  /** Every container that has logs, however long ago it ran: by attempt, and then as granted. */
+  async *listLoggedContainers(
+    applicationId: string,
+    { signal }: CallOptions = {},
+  ): AsyncGenerator<LoggedContainer, void> {
+    let afterContainerId = '';
+    const messages = this.link.follow(
+      (call) => this.logs.listLoggedContainers({ applicationId, afterContainerId }, call),
+      signal,
+    );
+    for await (const { containerId, nodeId } of messages) {
+      afterContainerId = containerId;
+      yield { id: containerId, nodeId };
+    }
+  }
+
   async listLogs(containerId: string, { signal }: CallOptions = {}): Promise<LogFile[]> {
     const request = { containerId };
     return [...(await this.link.call((call) => this.logs.listLogs(request, call), signal)).files];
@@ -226,16 +243,21 @@ export class HeddleClient {
   async *readLog(
     containerId: string,
     name: string,
-    options: ReadOptions = {},
+    options: ReadLogOptions = {},
   ): AsyncGenerator<Uint8Array, void> {
-    const { follow = false, signal } = options;
+    const { follow = false, signal, onGap } = options;
     let offset = options.offset ?? 0;
     const messages = this.link.follow(
       (call) => this.logs.readLog({ containerId, name, offset, follow }, call),
       signal,
     );
-    for await (const { data } of messages) {
-      offset += data.length;
+    for await (const { data, gap } of messages) {
+      offset += data.length + (gap?.length ?? 0);
+      if (gap && !onGap) {
+        const what = `${gap.length} bytes from byte ${gap.offset} of the ${name} of ${containerId}`;
+        throw new HeddleError('LOGS_REMOVED', `${what} were not stored. ${gap.cause}`);
+      }
+      if (gap) await onGap?.(gap);
       if (data.length > 0) yield data;
     }
   }

@@ -31,7 +31,13 @@ export {
 export type { Journal, JournalBatch } from './journal';
 export { NmClient, type NmClientOptions, type StartedContainer } from './nm-client';
 export { nodeCommand } from './node-command';
-export type { CallOptions, ClusterOptions, OutageOptions, ReadOptions } from './options';
+export type {
+  CallOptions,
+  ClusterOptions,
+  OutageOptions,
+  ReadLogOptions,
+  ReadOptions,
+} from './options';
 export {
   ShuffleClient,
   type ShuffleClientOptions,
@@ -71,6 +77,7 @@ export type {
 } from '../lib/protocol/containers';
 export type { ContainerLaunchContext, LocalResource } from '../lib/protocol/launch-context';
 export type { S3Access } from '../lib/protocol/local-resource';
+export type { LogGap, LoggedContainer } from '../lib/protocol/logs';
 export type { NodeReport, NodeState } from '../lib/protocol/nodes';
 export type {
   Blocker,

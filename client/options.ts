@@ -1,4 +1,5 @@
 import type { HeddleError } from '../lib/errors';
+import type { LogGap } from '../lib/protocol/logs';
 
 export interface CallOptions {
   /** Aborting fails the call with CANCELLED. */
@@ -25,4 +26,9 @@ export interface ReadOptions extends CallOptions {
   readonly offset?: number | undefined;
   /** Keep reading until the writer has ended. Default: stop at the present end. */
   readonly follow?: boolean | undefined;
+}
+
+export interface ReadLogOptions extends ReadOptions {
+  /** Hears of bytes that were not stored; the read then goes on. Default: fail with LOGS_REMOVED. */
+  readonly onGap?: ((gap: LogGap) => void | Promise<void>) | undefined;
 }

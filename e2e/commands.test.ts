@@ -1,8 +1,8 @@
 /** The commands that inspect and steer applications. */
-import { existsSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { VERSION } from '../lib/package';
-import { HEDDLE, heddle, RunningCommand, scratchFolder, useCluster, waitFor } from './support';
+import { HEDDLE, heddle, RunningCommand, scratchFolder, useCluster } from './support';
 
 const folders: string[] = [];
 const openGate = (cwd: string) => writeFileSync(join(cwd, 'gate'), '');
@@ -168,21 +168,4 @@ test('an attached run rides out restarts of both daemons; an impatient one says 
     status: 125,
     stderr: expect.stringMatching(/left running.*heddle attach application_/),
   });
-});
-
-test('logs says what is missing when the node is gone', async () => {
-  const { id, cwd } = await detach('touch', 'ran');
-  await waitFor(() => existsSync(join(cwd, 'ran')));
-  await cluster.expectIdle();
-  const { nodeId, pid } = cluster.daemon('node-1');
-  // The frozen `heddle local` cannot replace the node.
-  cluster.local.child.kill('SIGSTOP');
-  process.kill(pid, 'SIGKILL');
-  const { status, stderr } = await cluster.heddle(['logs', id]);
-  cluster.local.child.kill('SIGCONT');
-  await waitFor(() => cluster.daemon('node-1').pid !== pid);
-  expect(status).toBe(125);
-  expect(stderr).toMatch(
-    new RegExp(`^Missing: the stdout and stderr of container_.* on ${nodeId}`),
-  );
 });

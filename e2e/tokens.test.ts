@@ -3,6 +3,7 @@ import * as grpc from '@grpc/grpc-js';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { Readable } from 'node:stream';
 import { AdminClient } from '../client';
 import { parseAddress } from '../lib/address';
 import { parseJoinToken } from '../lib/credentials';
@@ -21,11 +22,16 @@ import {
   RegisterApplicationMasterRequest,
 } from '../lib/rpc/generated/heddle/v1/application_master';
 import { ClientRMServiceDefinition as ClientRm } from '../lib/rpc/generated/heddle/v1/client_rm';
+import { ContainerStatus } from '../lib/rpc/generated/heddle/v1/common';
 import { ContainerManagerServiceDefinition as Manager } from '../lib/rpc/generated/heddle/v1/container_manager';
 import { FileServiceDefinition as Files } from '../lib/rpc/generated/heddle/v1/files';
 import { JournalServiceDefinition as Journal } from '../lib/rpc/generated/heddle/v1/journal';
-import { LogServiceDefinition as Logs } from '../lib/rpc/generated/heddle/v1/logs';
 import {
+  LogServiceDefinition as Logs,
+  LogStoreServiceDefinition as LogStore,
+} from '../lib/rpc/generated/heddle/v1/logs';
+import {
+  NodeHeartbeatRequest,
   RegisterNodeManagerRequest,
   ResourceTrackerServiceDefinition as Tracker,
 } from '../lib/rpc/generated/heddle/v1/resource_tracker';
@@ -126,8 +132,10 @@ describe('the daemons', () => {
       ...serve(tracker, Tracker, ['join'], /^Join/),
       ...serve(tracker, Tracker, ['node'], /^(?!Join)/),
       ...serve(tracker, Files, ['node'], /^Download/),
+      ...serve(tracker, LogStore, ['node']),
       ...serve(adminAddresses[0]!, Admin, ['admin']),
-      ...[Manager, Logs].flatMap((service) => serve(application.here.nodeId, service, ['nm'])),
+      ...serve(application.here.nodeId, Manager, ['nm']),
+      ...serve(application.here.nodeId, Logs, ['nm'], /Logs?$/),
     ];
     const clients = new Map(
       [...new Set(endpoints.map(({ address }) => address))].map((address) => [
@@ -218,6 +226,7 @@ describe('the daemons', () => {
       () => client.listContainers(owner.id),
       () => client.kill(owner.id),
       () => client.listLogs(owner.here.id),
+      () => collect(client.listLoggedContainers(owner.id)),
       () => collect(client.readLog(owner.here.id, 'stdout')),
       () => collect(client.readJournal(owner.id)),
       () => collect(client.files.download(url, { applicationId: owner.id })),
@@ -251,13 +260,19 @@ describe('the daemons', () => {
     await expect(collect(download({ applicationId: id, url, offset: 0 }))).rejects.toEqual(
       refusal('WRONG_NODE'),
     );
+    const logStore = sdk.stub(LogStore, tracker, nodeToken);
+    const forgedLogs = Readable.from([{ containerId: here.id, files: [], data: Buffer.alloc(0) }]);
+    await expect(logStore.offerLogs({ containerId: here.id })).rejects.toEqual(
+      refusal('WRONG_NODE'),
+    );
+    await expect(logStore.storeLogs(forgedLogs)).rejects.toEqual(refusal('WRONG_NODE'));
     const posing = sdk.stub(Tracker, tracker, altered(nodeToken, { nodeId: here.nodeId }));
     await expect(posing.unregisterNodeManager({ containerStatuses: [] })).rejects.toEqual(
       refusal('INVALID_TOKEN'),
     );
 
     const stranger = sdk.stub(Tracker, tracker, nodeToken);
-    const lie = { containerId: here.id, state: 3 as const, exitStatus: 0, diagnostics: '' };
+    const lie = ContainerStatus.create({ containerId: here.id, state: 3, exitStatus: 0 });
     const { epoch, registration } = await stranger.registerNodeManager(
       RegisterNodeManagerRequest.create({
         capacity: resourceToWire({ memoryMb: 32, vcores: 1 }),
@@ -267,7 +282,8 @@ describe('the daemons', () => {
     );
     async function beat(number: number) {
       const stream = stranger.nodeHeartbeat();
-      stream.send({ epoch, registration: number, responseId: 0, containerStatuses: [lie] });
+      const heartbeat = { epoch, registration: number, containerStatuses: [lie] };
+      stream.send(NodeHeartbeatRequest.create(heartbeat));
       for await (const { message } of stream.responses) {
         if (message?.$case !== 'doorbell') return message?.$case;
       }

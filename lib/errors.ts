@@ -21,6 +21,7 @@ export type Reason =
   | 'ATTEMPT_NOT_FOUND'
   | 'CONTAINER_NOT_FOUND'
   | 'NOT_FOUND'
+  | 'LOGS_REMOVED'
   // It does not suit the present state.
   | 'NOT_REGISTERED'
   | 'ALREADY_REGISTERED'

@@ -17,6 +17,8 @@ export const LIMITS = {
   /** One argument or variable: Linux refuses a longer one. */
   argumentBytes: 128 * KIB - 1,
   localResources: 1000,
+  /** Files in one container's log folder that count as logs. */
+  logFiles: 10_000,
   nameLength: 256,
   urlLength: 2048,
   /** Where a container's file comes from. A presigned URL is long. */

@@ -23,6 +23,7 @@ test("the defaults that operators read are the services' own", () => {
   expect(nodeWith()).toMatchObject({
     port: node.DEFAULT_NODE_MANAGER_PORT,
     logRetentionMs: node.DEFAULT_LOG_RETENTION_MS,
+    maxLogMb: node.DEFAULT_MAX_LOG_MB,
     fileCacheMb: node.DEFAULT_FILE_CACHE_MB,
     health: DEFAULT_HEALTH_SETTINGS,
     capacity: node.detectCapacity(),

@@ -75,6 +75,8 @@ export function resourceManagerSettings(values: ResourceManagerValues): Resource
     amMaxAttempts: values['am-max-attempts'],
     maxCompletedApplications: values['max-completed-applications'],
     uploadRetentionMs: values['upload-retention'],
+    logRetentionMs: values['log-retention'],
+    maxStoredLogMb: values['max-stored-log-size'],
     minimumAllocation: { memoryMb: values['minimum-memory'], vcores: values['minimum-vcores'] },
     maximumAllocation: maximumOf(values),
     localityDelayMs: values['locality-delay'],
@@ -103,6 +105,7 @@ export function nodeManagerSettings(values: NodeManagerValues): NodeManagerSetti
       maxProcesses: values['max-processes'],
     },
     logRetentionMs: values['log-retention'],
+    maxLogMb: values['max-log-size'],
     fileCacheMb: values['file-cache'],
     health: {
       scripts: values['health-scripts'] ?? [],

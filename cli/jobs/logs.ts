@@ -3,10 +3,11 @@ import type { ApplicationReport, HeddleClient } from '../../client';
 import { HeddleError } from '../../lib/errors';
 import { applicationOfContainer } from '../../lib/ids';
 import { hasEnded } from '../../lib/protocol/applications';
+import { compareContainerIds } from '../../lib/protocol/logs';
 import { readJob } from '../../services/appmaster/job';
 import { EXIT, UsageError } from '../failure';
 import { say } from '../output';
-import { ContainerOutput } from './container-output';
+import { ContainerOutput, type ContainerPlace } from './container-output';
 import { isGang, printGang } from './gang-output';
 import { isJob, printTaskOutput } from './task-output';
 
@@ -70,7 +71,7 @@ async function printAttempts(
   for await (report of follow ? client.watch(first.id) : [first]) {
     await output.printNewAttempts(report);
   }
-  if (report.attempts.some((attempt) => attempt.launched)) return;
+  if (output.hasPrintedAnAttempt) return;
   if (report.kind === 'UNMANAGED') {
     say("Its ApplicationMaster runs outside the cluster. --all shows its containers' logs.");
   } else say(`${report.id} has not run, so it has no logs. ${report.diagnostics}`.trim());
@@ -81,14 +82,17 @@ async function printEveryContainer(
   id: string,
   output: ContainerOutput,
 ): Promise<void> {
-  const { containers, omitted } = await client.listContainers(id);
-  const launched = containers.filter((container) => container.launched);
-  for (const container of launched.sort((a, b) => a.creationTimeMs - b.creationTimeMs)) {
+  const { containers } = await client.listContainers(id);
+  const started = new Map<string, ContainerPlace>(
+    containers.filter(({ launched }) => launched).map((container) => [container.id, container]),
+  );
+  for await (const container of client.listLoggedContainers(id))
+    started.set(container.id, container);
+  for (const container of [...started.values()].sort((a, b) => compareContainerIds(a.id, b.id))) {
     say(`==> ${container.id} on ${container.nodeId} <==`);
     await output.print(container);
   }
-  if (omitted > 0) say(`Missing: ${omitted} older containers, which are no longer listed.`);
-  else if (launched.length === 0) say(`${id} has started no container, so it has no logs.`);
+  if (started.size === 0) say(`${id} has started no container, so it has no logs.`);
 }
 
 async function printOneContainer(
@@ -105,7 +109,7 @@ async function printOneContainer(
   await output.print(listed ?? { id: containerId, nodeId: '' });
 }
 
-/** Returns the exit status, which is not 0 if a node could not supply a log. */
+/** Returns the exit status, which is not 0 if any part of a log is missing. */
 export async function printLogs(
   client: HeddleClient,
   id: string,

@@ -92,7 +92,7 @@ export const RESOURCE_MANAGER = {
     dir: {
       type: PATH,
       default: '~/.heddle/resourcemanager',
-      description: 'the folder for keys, users, applications, uploads and journals',
+      description: 'the folder for keys, users, applications, uploads, journals and logs',
     },
     ...NETWORK,
     'client-port': { type: PORT, default: '8032', description: 'for clients' },
@@ -155,6 +155,16 @@ export const RESOURCE_MANAGER = {
       type: duration(60_000),
       default: '7d',
       description: 'how long an upload is kept after its last use',
+    },
+    'log-retention': {
+      type: duration(1000),
+      default: '30d',
+      description: "how long a container's logs are kept once they are stored",
+    },
+    'max-stored-log-size': {
+      type: size(1),
+      default: '4g',
+      description: "the most that is stored of one container's logs; the middle is left out",
     },
     'minimum-memory': {
       type: size(1),
@@ -264,7 +274,12 @@ export const NODE_MANAGER = {
     'log-retention': {
       type: duration(0),
       default: '7d',
-      description: "how long a container's logs are kept after it ends",
+      description: 'how long logs that the ResourceManager will not take stay on the node',
+    },
+    'max-log-size': {
+      type: size(1),
+      default: '32g',
+      description: 'a container whose logs grow past this is stopped, with status -109',
     },
     'file-cache': {
       type: size(0),

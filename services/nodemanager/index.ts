@@ -54,7 +54,7 @@ async function startIn(
   enforcer: Enforcer,
   logger: Logger,
 ): Promise<{ nodeId: string; node: NodeManager }> {
-  const { devices = {}, logRetentionMs, fileCacheMb = DEFAULT_FILE_CACHE_MB } = settings;
+  const { devices = {}, logRetentionMs, maxLogMb, fileCacheMb = DEFAULT_FILE_CACHE_MB } = settings;
   checkDevices(devices);
   const capacity = { ...settings.capacity, ...countDevices(devices) };
   checkResource(capacity);
@@ -95,6 +95,7 @@ async function startIn(
     const healthChecks = checksOf(dir, logger, settings.health);
     const node = new NodeManager({
       ...parts,
+      maxLogMb,
       s3: settings.s3,
       enforcer,
       users,

@@ -18,7 +18,7 @@ import { NodeCore, type NodeFacts } from './core/node-core';
 import type { NodeFolders } from './folders';
 import { type Check, HealthMonitor } from './health/monitor';
 import { Localizer } from './localizer/localizer';
-import { ContainerLogs } from './logs/container-logs';
+import { NodeLogs } from './logs';
 import { containerManagerRoutes, logRoutes } from './rpc/node-services';
 import type { Enforcer } from './runtime/enforcer';
 import { ProcessRuntime } from './runtime/process-runtime';
@@ -28,7 +28,6 @@ import type { ContainerUsers } from './users/container-users';
 
 /** How long a shutdown waits for killed containers, so that one that cannot die does not hold it. */
 const SHUTDOWN_WAIT_MS = DEFAULT_KILL_GRACE_MS + 5000;
-const LOG_SWEEP_INTERVAL_MS = { least: 1000, most: 600_000 };
 
 export interface NodeParts {
   readonly facts: NodeFacts;
@@ -41,6 +40,7 @@ export interface NodeParts {
   readonly auxiliary: AuxiliaryServices;
   readonly healthChecks: readonly Check[];
   readonly logRetentionMs: number;
+  readonly maxLogMb: number | undefined;
   readonly cacheBytes: number;
   readonly s3: S3Access | undefined;
   readonly logger: Logger;
@@ -53,19 +53,26 @@ export class NodeManager {
   readonly registered = new Promise<void>((resolve) => (this.onRegistered = resolve));
 
   private readonly background: Background;
-  private readonly logs: ContainerLogs;
+  private readonly logs: NodeLogs;
   private readonly localizer: Localizer;
   private readonly runtime: ProcessRuntime;
   private readonly driver: CoreDriver;
   private readonly health: HealthMonitor;
   /** Rings after each write, since a container completes with one. */
   private readonly written = new Doorbell();
-  private logSweeper: NodeJS.Timeout | undefined;
 
   constructor(private readonly parts: NodeParts) {
     const { facts, folders, link, logger } = parts;
     const background = (this.background = new Background(logger));
-    const logs = (this.logs = new ContainerLogs(folders.logs));
+    this.logs = new NodeLogs({
+      root: folders.logs,
+      store: link.logStore,
+      retentionMs: parts.logRetentionMs,
+      maxSizeMb: parts.maxLogMb,
+      stopContainer: (id, outcome) => this.driver.tell((core) => core.containers.stop(id, outcome)),
+      logger,
+    });
+    const logs = this.logs.folders;
     const sources = { uploads: link.download, ownFolder: dirname(folders.cache), s3: parts.s3 };
     this.localizer = new Localizer(folders.cache, parts.cacheBytes, sources, background);
     this.runtime = new ProcessRuntime({
@@ -109,14 +116,14 @@ export class NodeManager {
       [
         ...containerManagerRoutes(driver, auxiliary.metadata),
         ...auxiliaryRoutes(auxiliary),
-        ...logRoutes(this.logs),
+        ...logRoutes(this.logs.folders),
       ],
       (token) => driver.ask((core) => core.authenticate(token)),
     );
     driver.ask((core) => core.containers.recover(records, applicationIds));
-    this.sweepLogs();
     const onRegistered = (): void => {
       setServing(true);
+      this.logs.registered();
       this.onRegistered();
     };
     // Checked first, or a sick node would be given work, only to lose it.
@@ -139,8 +146,9 @@ export class NodeManager {
     if (containers === 'kill') await this.killContainers();
     const isEmpty = driver.ask((core) => core.containers.liveCount === 0);
     if (isEmpty || containers === 'kill') await link.unregister(driver, isEmpty);
+    // After unregistering, so that no completion waits for logs. Readers are served meanwhile.
+    await this.logs.stop();
     driver.stop();
-    clearInterval(this.logSweeper);
     this.runtime.leave();
     this.localizer.close();
     link.close();
@@ -159,23 +167,6 @@ export class NodeManager {
     while (!signal.aborted && this.driver.ask((core) => core.containers.liveCount > 0)) {
       await this.written.wait({ signal });
     }
-  }
-
-  private sweepLogs(): void {
-    const { logRetentionMs } = this.parts;
-    const { least, most } = LOG_SWEEP_INTERVAL_MS;
-    let isSweeping = false;
-    const sweep = (): void => {
-      if (isSweeping) return;
-      isSweeping = true;
-      const swept = this.logs.removeEndedBefore(Date.now() - logRetentionMs);
-      this.background.add(
-        'remove old logs',
-        swept.finally(() => (isSweeping = false)),
-      );
-    };
-    this.logSweeper = setInterval(sweep, Math.min(Math.max(logRetentionMs / 10, least), most));
-    sweep();
   }
 
   private storeEffects(): StoreEffects {

@@ -40,8 +40,10 @@ export interface NodeManagerSettings extends UserSettings {
   /** Their numbers replace any that `capacity` gives for the same names. */
   readonly devices?: Devices | undefined;
   readonly limits?: Partial<LimitSettings> | undefined;
-  /** How long a container's logs are kept after it has ended. */
+  /** How long logs that the ResourceManager will not take stay on the node. */
   readonly logRetentionMs: number;
+  /** A container whose logs grow past this is stopped. Default: 32 GB. */
+  readonly maxLogMb?: number | undefined;
   /** Downloads that no container uses are removed above this total. Default: 10 GB. */
   readonly fileCacheMb?: number | undefined;
   readonly health?: HealthSettings | undefined;
@@ -53,6 +55,7 @@ export interface NodeManagerSettings extends UserSettings {
 
 export const DEFAULT_NODE_MANAGER_PORT = 8041;
 export const DEFAULT_LOG_RETENTION_MS = 7 * 24 * 3600 * 1000;
+export const DEFAULT_MAX_LOG_MB = 32 * 1024;
 export const DEFAULT_FILE_CACHE_MB = 10 * 1024;
 
 /** The share of memory offered to containers; the system and the daemons need the rest. */

@@ -85,6 +85,10 @@ export class TrackerLink implements TrackerEffects {
 
   readonly download: FileSource = (request, signal) => this.client.download(request, signal);
 
+  get logStore(): TrackerClient['logStore'] {
+    return this.client.logStore;
+  }
+
   /** Ends `run`. */
   stop(): void {
     this.stopping.abort();

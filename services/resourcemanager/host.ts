@@ -21,6 +21,7 @@ export interface HostOptions {
   readonly store: StateStore;
   readonly stored: StoredState;
   readonly logger: Logger;
+  readonly onLaunched: (containerId: string, nodeId: string) => void;
   readonly onEvicted: (applicationId: string) => void;
   /** The store has failed, so nothing more can be acknowledged. */
   readonly onFailure: (error: HeddleError) => void;
@@ -45,6 +46,7 @@ export class CoreHost {
       ringNode: ring,
       ringAttempt: ring,
       applicationChanged: ring,
+      containerLaunched: options.onLaunched,
       applicationEvicted: options.onEvicted,
     };
     const { settings, queues, hostLists, stored, logger: log } = options;

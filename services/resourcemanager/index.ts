@@ -13,12 +13,14 @@ import { serveWithStandardServices } from '../../lib/rpc/standard-services';
 import { collectUploads } from './files/collector';
 import { FileStore } from './files/file-store';
 import { Journals } from './files/journals';
+import { LogStore } from './files/log-store';
 import { CoreHost } from './host';
 import { adminRoutes } from './rpc/admin';
 import { applicationMasterRoutes } from './rpc/application-master';
 import { clientRmRoutes } from './rpc/client-rm';
 import { downloadRoutes, uploadRoutes } from './rpc/files';
 import { appendJournalRoutes, readJournalRoutes } from './rpc/journal';
+import { logStoreRoutes } from './rpc/log-store';
 import { logRoutes } from './rpc/logs';
 import { resourceTrackerRoutes } from './rpc/resource-tracker';
 import type { ResourceManagerPorts, ResourceManagerSettings } from './settings';
@@ -72,12 +74,14 @@ interface Parts {
   readonly host: CoreHost;
   readonly files: FileStore;
   readonly journals: Journals;
+  readonly logs: LogStore;
+  readonly onEvicted: (applicationId: string) => void;
   readonly joinToken: string;
   readonly advertised: Omit<ClientFile, 'token'>;
 }
 
 function routesByPort(
-  { host, files, journals, joinToken, advertised }: Parts,
+  { host, files, journals, logs, onEvicted, joinToken, advertised }: Parts,
   settings: ResourceManagerSettings,
 ): Record<PortName, Route[]> {
   return {
@@ -86,7 +90,7 @@ function routesByPort(
       ...uploadRoutes(host, files, ['user', 'admin']),
       ...downloadRoutes(host, files, ['user', 'admin']),
       ...readJournalRoutes(host, journals, ['user', 'admin']),
-      ...logRoutes(host),
+      ...logRoutes(host, logs),
     ],
     scheduler: [
       ...applicationMasterRoutes(host),
@@ -98,6 +102,7 @@ function routesByPort(
     tracker: [
       ...resourceTrackerRoutes(host, advertised.applicationMasterAddresses, settings.resolveRack),
       ...downloadRoutes(host, files, ['node']),
+      ...logStoreRoutes(host, logs, onEvicted),
     ],
     admin: adminRoutes(host, joinToken, advertised, settings),
   };
@@ -125,11 +130,13 @@ async function start(
   cleanups.push(() => store.close());
   const files = new FileStore(join(dir, 'files'));
   const journals = new Journals(files);
+  const logs = new LogStore({ root: join(dir, 'files'), files, settings, logger });
+  cleanups.push(() => logs.close());
   let onFailure: (error: HeddleError) => void = () => undefined;
   const failed = new Promise<HeddleError>((settle) => (onFailure = settle));
   const onEvicted = (application: string): void => {
     journals.forget(application);
-    files.removeApplication(application).catch((error: unknown) => {
+    logs.evict(application).catch((error: unknown) => {
       logger.warn({ err: error, application }, "Could not remove an evicted application's files");
     });
   };
@@ -142,6 +149,7 @@ async function start(
     logger,
     onFailure,
     onEvicted,
+    onLaunched: (containerId, nodeId) => logs.noteStarted(containerId, nodeId),
   });
   cleanups.push(() => host.stop());
 
@@ -153,6 +161,7 @@ async function start(
   if (typeof token !== 'string') throw token;
   await files.open((id) => host.run((core) => core.hasApplication(id)));
   cleanups.push(collectUploads(files, host, settings.uploadRetentionMs, logger));
+  logs.start();
   const adminFile = join(dir, 'admin.json');
   const ownHost = isWildcard(settings.listen) ? '127.0.0.1' : settings.advertise;
   await writeFileDurably(
@@ -169,6 +178,8 @@ async function start(
       host,
       files,
       journals,
+      logs,
+      onEvicted,
       joinToken,
       advertised: clientAddresses(settings.advertise, ports),
     },

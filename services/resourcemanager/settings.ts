@@ -21,6 +21,10 @@ export interface ClusterSettings {
   /** For ApplicationMasters whose submission names no number. */
   readonly amMaxAttempts: number;
   readonly maxCompletedApplications: number;
+  /** How long a container's logs are kept once they are stored. */
+  readonly logRetentionMs: number;
+  /** The most that is stored of one container's logs. */
+  readonly maxStoredLogMb: number;
   /** Sizes are rounded up to a multiple of this. */
   readonly minimumAllocation: Resource;
   /** Caps a container's size in the dimensions that it names; the largest node always does. */
@@ -56,6 +60,8 @@ export const DEFAULT_CLUSTER_SETTINGS: ClusterSettings = {
   grantExpiryMs: 600_000,
   amMaxAttempts: 2,
   maxCompletedApplications: 10_000,
+  logRetentionMs: 30 * 24 * 3600 * 1000,
+  maxStoredLogMb: 4096,
   minimumAllocation: { memoryMb: 32, vcores: 0 },
   maximumAllocation: {},
   localityDelayMs: 1000,

@@ -31,7 +31,7 @@ function open(name: string, fields = {}, signal = new AbortController().signal) 
   return logs.read({ containerId: id, name, offset: 0, follow: false, ...fields }, signal);
 }
 
-async function chunksOf(reader: AsyncIterable<Buffer>) {
+async function chunksOf(reader: AsyncIterable<Buffer | string>) {
   const chunks: string[] = [];
   for await (const chunk of reader) chunks.push(chunk.toString());
   return chunks;
@@ -94,13 +94,31 @@ test('a folder that has been swapped for a link is not followed', async () => {
   await expect(logs.list('elsewhere')).rejects.toMatchObject({ reason: 'INVALID_REQUEST' });
 });
 
-test("retention counts from a container's end", async () => {
-  const anHourAgoMs = Date.now() - 3_600_000;
+test("a folder's idle time counts from the container's end, or from its last reader's", async () => {
+  const isIdle = async () => (await logs.unusedForMs(id)) > 3_600_000;
+  writeFileSync(pathOf('stdout'), 'text');
   utimesSync(join(root, id), 0, 0);
-  await logs.removeEndedBefore(anHourAgoMs);
+  expect(await chunksOf(logs.ended())).toEqual([]);
   await logs.end(id);
-  await logs.removeEndedBefore(anHourAgoMs);
-  expect(readdirSync(root)).toEqual([id]);
-  await logs.removeEndedBefore(Date.now() + 3_600_000);
-  await expect(logs.list(id)).rejects.toThrow(/retention/);
+  expect(await chunksOf(logs.ended())).toEqual([id]);
+  expect(await isIdle()).toBe(false);
+  utimesSync(join(root, id), 0, 0);
+  expect(await isIdle()).toBe(true);
+  const reader = open('stdout');
+  await reader.next();
+  expect(await isIdle()).toBe(false);
+  await chunksOf(reader);
+  expect(await isIdle()).toBe(false);
+});
+
+test('removing a folder does not cut off its reader', async () => {
+  const piece = 'x'.repeat(LIMITS.chunkBytes);
+  writeFileSync(pathOf('stdout'), piece);
+  const reader = open('stdout', { follow: true });
+  await reader.next();
+  appendFileSync(pathOf('stdout'), 'end');
+  await logs.end(id);
+  await logs.remove(id);
+  expect(readdirSync(root)).toEqual([]);
+  expect(await chunksOf(reader)).toEqual(['end']);
 });

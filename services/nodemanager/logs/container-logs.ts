@@ -1,4 +1,4 @@
-/** The containers' log folders: made at the start, read while they grow, and removed when old. */
+/** The containers' log folders: made at the start, read while they grow, and removed once stored. */
 import { constants, type FSWatcher, watch } from 'node:fs';
 import { type FileHandle, lstat, lutimes, mkdir, open, opendir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -7,10 +7,11 @@ import { errorCode, HeddleError, quote } from '../../../lib/errors';
 import { parseContainerId } from '../../../lib/ids';
 import { checkWhole, LIMITS } from '../../../lib/limits';
 import type { LogFile } from '../../../lib/protocol/containers';
+import { checkLogName } from '../../../lib/protocol/logs';
 import { describeSystemError } from '../../../lib/text-file';
 import { removeTree } from '../folders';
 
-const MOST_FILES_LISTED = 10_000;
+const STREAMS = ['stdout', 'stderr'];
 /** For file systems that report no changes, and machines that have run out of watches. */
 const FALLBACK_POLL_MS = 250;
 /** Without O_NONBLOCK, opening a named pipe would wait for a writer. */
@@ -21,6 +22,11 @@ export interface LogRequest {
   readonly name: string;
   readonly offset: number;
   readonly follow: boolean;
+}
+
+export interface LogEvents {
+  begun(containerId: string): void;
+  ended(containerId: string): void;
 }
 
 interface LiveLogs {
@@ -35,7 +41,8 @@ async function openLog(folder: string, name: string): Promise<FileHandle | undef
     file = await open(join(folder, name), OPEN_FLAGS);
   } catch (error) {
     if (['ENOENT', 'ELOOP', 'ENXIO', 'EOPNOTSUPP'].includes(errorCode(error) ?? '')) return;
-    throw new HeddleError('BAD_FILE', `Cannot read ${quote(name)}: ${describeSystemError(error)}.`);
+    const reason = errorCode(error) === 'EACCES' ? 'ACCESS_DENIED' : 'BAD_FILE';
+    throw new HeddleError(reason, `Cannot read ${quote(name)}: ${describeSystemError(error)}.`);
   }
   if ((await file.stat()).isFile()) return file;
   await file.close();
@@ -43,8 +50,8 @@ async function openLog(folder: string, name: string): Promise<FileHandle | undef
 }
 
 /** Up to the present end, so that a fast writer cannot keep a reader for ever. */
-async function* readFrom(file: FileHandle, offset: number): AsyncGenerator<Buffer> {
-  const { size } = await file.stat();
+async function* readFrom(file: FileHandle, offset: number, end = Infinity): AsyncGenerator<Buffer> {
+  const size = Math.min((await file.stat()).size, end);
   for (let position = offset; position < size;) {
     const buffer = Buffer.allocUnsafe(Math.min(LIMITS.chunkBytes, size - position));
     const { bytesRead } = await file.read({ buffer, position });
@@ -64,64 +71,101 @@ function watchFolder(folder: string, bell: Doorbell): FSWatcher | undefined {
 
 export class ContainerLogs {
   private readonly live = new Map<string, LiveLogs>();
+  /** How many are using each folder. */
+  private readonly users = new Map<string, number>();
 
-  constructor(private readonly root: string) {}
+  constructor(
+    private readonly root: string,
+    private readonly events?: LogEvents,
+  ) {}
 
   /** Makes the folder, with an empty `stdout` and `stderr`. Readers wait for that. */
   async begin(containerId: string): Promise<void> {
     const folder = join(this.root, containerId);
     const made = mkdir(folder, { recursive: true, mode: 0o700 }).then(() =>
-      Promise.all(['stdout', 'stderr'].map((name) => writeFile(join(folder, name), ''))),
+      Promise.all(STREAMS.map((name) => writeFile(join(folder, name), ''))),
     );
     this.live.set(containerId, { made: made.catch(() => undefined), followers: new Set() });
+    this.events?.begun(containerId);
     await made;
   }
 
   /** For a container that an earlier run of the NodeManager began. */
   resume(containerId: string): void {
     this.live.set(containerId, { made: Promise.resolve(), followers: new Set() });
+    this.events?.begun(containerId);
   }
 
   /** Nothing writes to these logs any more. */
   async end(containerId: string): Promise<void> {
-    const live = this.live.get(containerId);
-    // The folder's time starts its retention, and must be set before a sweep may look at it.
-    const now = new Date();
-    await lutimes(join(this.root, containerId), now, now).catch(() => undefined);
+    const release = this.use(containerId);
+    this.live.get(containerId)?.followers.forEach((bell) => bell.ring());
     this.live.delete(containerId);
-    live?.followers.forEach((bell) => bell.ring());
+    this.events?.ended(containerId);
+    await release();
   }
 
-  async removeEndedBefore(timeMs: number): Promise<void> {
+  /** The containers that have ended and still have a folder. */
+  async *ended(): AsyncGenerator<string> {
     for await (const { name } of await opendir(this.root)) {
-      if (this.live.has(name)) continue;
-      const folder = join(this.root, name);
-      if ((await lstat(folder)).mtimeMs < timeMs) await removeTree(folder);
+      if (name.startsWith('container_') && !this.live.has(name)) yield name;
     }
   }
 
+  /** Since the container ended or its last reader left, whichever was later. */
+  async unusedForMs(containerId: string): Promise<number> {
+    if (this.users.has(containerId)) return 0;
+    const stats = await lstat(join(this.root, containerId)).catch(() => undefined);
+    return stats ? Math.max(0, Date.now() - stats.mtimeMs) : Infinity;
+  }
+
+  /** Readers that have a file open can finish it. */
+  remove(containerId: string): Promise<void> {
+    return removeTree(join(this.root, containerId));
+  }
+
+  /** However many files there are, `stdout` and `stderr` are among those listed. */
   async list(containerId: string): Promise<LogFile[]> {
     const folder = await this.folderOf(containerId);
     const files: LogFile[] = [];
-    for await (const { name } of await opendir(folder)) {
+    const add = async (name: string): Promise<void> => {
       const stats = await lstat(join(folder, name)).catch(() => undefined);
-      if (stats?.isFile() && files.push({ name, size: stats.size }) === MOST_FILES_LISTED) break;
+      if (stats?.isFile()) files.push({ name, size: stats.size });
+    };
+    for (const name of STREAMS) await add(name);
+    for await (const { name } of await opendir(folder)) {
+      if (!STREAMS.includes(name)) await add(name);
+      if (files.length === LIMITS.logFiles) break;
     }
     return files.sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  /** For the gatherer. It stops early if the file is shorter than `end`, or has gone. */
+  async *readRange(
+    containerId: string,
+    name: string,
+    start: number,
+    end: number,
+  ): AsyncGenerator<Buffer> {
+    const file = await openLog(await this.folderOf(containerId), name);
+    try {
+      if (file) yield* readFrom(file, start, end);
+    } finally {
+      await file?.close();
+    }
   }
 
   /** A follower also waits for a file that does not exist yet. */
   async *read(request: LogRequest, signal: AbortSignal): AsyncGenerator<Buffer> {
     const { containerId, name, follow } = request;
-    if (/^\.{0,2}$|[/\0]/.test(name) || Buffer.byteLength(name) > 255) {
-      throw new HeddleError('INVALID_REQUEST', `${quote(name)} is not the name of a log file.`);
-    }
+    checkLogName(name);
     checkWhole('The offset', request.offset, Number.MAX_SAFE_INTEGER);
     const folder = await this.folderOf(containerId);
     const bell = new Doorbell();
     const live = follow ? this.live.get(containerId) : undefined;
     live?.followers.add(bell);
     const watcher = live && watchFolder(folder, bell);
+    const release = this.use(containerId);
     let file: FileHandle | undefined;
     let { offset } = request;
     try {
@@ -142,8 +186,21 @@ export class ContainerLogs {
     } finally {
       live?.followers.delete(bell);
       watcher?.close();
+      await release();
       await file?.close();
     }
+  }
+
+  /** The folder's time, which outlasts a restart, is that of its last use. */
+  private use(containerId: string): () => Promise<void> {
+    this.users.set(containerId, (this.users.get(containerId) ?? 0) + 1);
+    return async () => {
+      const now = new Date();
+      await lutimes(join(this.root, containerId), now, now).catch(() => undefined);
+      const left = (this.users.get(containerId) ?? 1) - 1;
+      if (left > 0) this.users.set(containerId, left);
+      else this.users.delete(containerId);
+    };
   }
 
   private async folderOf(containerId: string): Promise<string> {
@@ -153,7 +210,7 @@ export class ContainerLogs {
     if ((await lstat(folder).catch(() => undefined))?.isDirectory()) return folder;
     throw new HeddleError(
       'CONTAINER_NOT_FOUND',
-      `This node has no logs of ${containerId}: it never ran here, or they have passed their retention time.`,
+      `Its node has no logs of ${containerId}: it never ran there, the ResourceManager has them now, or the node's retention has removed them.`,
     );
   }
 }

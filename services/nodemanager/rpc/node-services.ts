@@ -99,7 +99,7 @@ export function logRoutes(logs: ContainerLogs): Route[] {
     },
     async readLog(request, { identity, signal, send }) {
       checkOwner(identity, request.containerId);
-      for await (const data of logs.read(request, signal)) await send({ data });
+      for await (const data of logs.read(request, signal)) await send({ data, gap: undefined });
     },
   });
 }

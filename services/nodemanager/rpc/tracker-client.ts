@@ -8,6 +8,7 @@ import type {
 } from '../../../lib/protocol/nodes';
 import { Connection, type Stub, type TwoWayStream } from '../../../lib/rpc/connection';
 import { FileServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/files';
+import { LogStoreServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/logs';
 import { ResourceTrackerServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/resource_tracker';
 import { containerStatusToWire } from '../../../lib/rpc/wire/common';
 import {
@@ -24,12 +25,17 @@ export class TrackerClient {
   private readonly connection: Connection;
   /** Downloads have their own, so that a heartbeat never queues behind a large file. */
   private readonly fileConnection: Connection;
+  /** And logs have theirs, so that they hold up neither. */
+  private readonly logConnection: Connection;
+  readonly logStore: Stub<LogStoreServiceDefinition>;
   private readonly tracker: Stub<ResourceTrackerServiceDefinition>;
   private readonly files: Stub<FileServiceDefinition>;
 
   constructor(addresses: readonly string[], nodeToken: () => string) {
     this.connection = new Connection(addresses);
     this.fileConnection = new Connection(addresses);
+    this.logConnection = new Connection(addresses);
+    this.logStore = this.logConnection.stub(LogStoreServiceDefinition, nodeToken);
     this.tracker = this.connection.stub(ResourceTrackerServiceDefinition, nodeToken);
     this.files = this.fileConnection.stub(FileServiceDefinition, nodeToken);
   }
@@ -73,5 +79,6 @@ export class TrackerClient {
   close(): void {
     this.connection.close();
     this.fileConnection.close();
+    this.logConnection.close();
   }
 }

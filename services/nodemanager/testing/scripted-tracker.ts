@@ -5,6 +5,7 @@ import { SILENT_LOGGER } from '../../../lib/logger';
 import type { ContainerStatus, Usage } from '../../../lib/protocol/containers';
 import type { NodeHealth, NodeOrders, RegisterNodeRequest } from '../../../lib/protocol/nodes';
 import { FileServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/files';
+import { LogStoreServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/logs';
 import { ResourceTrackerServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/resource_tracker';
 import { RpcServer } from '../../../lib/rpc/server';
 import { routes } from '../../../lib/rpc/service';
@@ -101,6 +102,10 @@ export class ScriptedTracker {
           this.unregistrations++;
           return {};
         },
+      }),
+      ...routes(LogStoreServiceDefinition, ['node'], {
+        // With gaps, so that the node keeps its copy for the test to read.
+        offerLogs: () => ({ wanted: false, hasGaps: true, limitBytes: 0 }),
       }),
       ...routes(FileServiceDefinition, ['node'], {
         downloadFile: async ({ url, offset }, { send }) => {

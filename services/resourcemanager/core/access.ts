@@ -47,29 +47,48 @@ export function readableApplication(
 export interface LogSource {
   readonly nodeId: string;
   readonly nmToken: string;
-  /** Whether the node is still counted on, so that it is worth waiting for. */
-  readonly inCluster: boolean;
+  /** A node in the cluster is worth waiting for. One that is leaving may still be handing over. */
+  readonly presence: 'in cluster' | 'leaving' | 'gone';
+  /** Whether the container may still write. */
+  readonly isLive: boolean;
 }
 
-export function logSource(state: State, reader: UserIdentity, containerId: string): LogSource {
-  const application = readableApplication(state, reader, applicationOfContainer(containerId));
-  const { id: applicationId, user } = application.submission;
+/** `recordedNodeId` comes from the file store, which remembers more than the history does. */
+export function nodeOfContainer(
+  state: State,
+  containerId: string,
+  recordedNodeId: string | undefined,
+): string {
+  const application = findApplication(state, applicationOfContainer(containerId));
   const nodeId =
+    recordedNodeId ??
     application.containers.get(containerId)?.node.record.id ??
     application.history.find(({ id }) => id === containerId)?.nodeId ??
     attemptReports(application).find((attempt) => attempt.containerId === containerId)?.nodeId;
-  if (nodeId === undefined) {
-    if (state.awaitedNodes.size > 0)
-      throw new HeddleError(
-        'UNAVAILABLE',
-        'The ResourceManager has restarted, and waits for its nodes.',
-      );
-    throw new HeddleError('CONTAINER_NOT_FOUND', `The cluster has no record of ${containerId}.`);
-  }
-  const phase = state.nodes.get(nodeId)?.state;
+  if (nodeId !== undefined) return nodeId;
+  if (state.awaitedNodes.size > 0)
+    throw new HeddleError(
+      'UNAVAILABLE',
+      'The ResourceManager has restarted, and waits for its nodes.',
+    );
+  throw new HeddleError('CONTAINER_NOT_FOUND', `The cluster has no record of ${containerId}.`);
+}
+
+export function logSource(
+  state: State,
+  reader: UserIdentity,
+  containerId: string,
+  recordedNodeId: string | undefined,
+): LogSource {
+  const application = readableApplication(state, reader, applicationOfContainer(containerId));
+  const { id: applicationId, user } = application.submission;
+  const nodeId = nodeOfContainer(state, containerId, recordedNodeId);
+  const phase = state.nodes.get(nodeId)?.state ?? 'LOST';
   return {
     nodeId,
     nmToken: state.keys.sign({ kind: 'nm', applicationId, nodeId, user }),
-    inCluster: phase === 'RUNNING' || phase === 'NEW',
+    presence: phase === 'LOST' ? 'gone' : phase === 'SHUTDOWN' ? 'leaving' : 'in cluster',
+    // After a restart, only the node can say which of its containers are still running.
+    isLive: phase === 'NEW' || application.containers.has(containerId),
   };
 }

@@ -97,6 +97,7 @@ export function takeBack(
 function markRunning(state: State, container: RmContainer): void {
   if (container.launched) return;
   container.launched = true;
+  state.outbox.containerLaunched(container.id, container.node.record.id);
   if (CONTAINER.apply(container, 'launched') && isActive(container.attempt))
     container.deadline?.cancel();
   if (isFirstContainer(container)) markLaunched(state, container.attempt);

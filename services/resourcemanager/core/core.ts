@@ -30,7 +30,13 @@ import type { Identity, UserIdentity } from '../../../lib/tokens';
 
 import { Scheduler } from '../scheduler/scheduler';
 import type { ClusterSettings } from '../settings';
-import { type LogSource, logSource, readableApplication, type Reader } from './access';
+import {
+  type LogSource,
+  logSource,
+  nodeOfContainer,
+  readableApplication,
+  type Reader,
+} from './access';
 import { requeue, submitApplication } from './applications';
 import { blockersOf } from './blockers';
 import { Clock } from './clock';
@@ -256,8 +262,12 @@ export class ResourceManagerCore {
       .sort((a, b) => (a.id < b.id ? -1 : 1));
   }
 
-  logSource(caller: UserIdentity, containerId: string): LogSource {
-    return logSource(this.state, caller, containerId);
+  logSource(caller: UserIdentity, containerId: string, recordedNodeId?: string): LogSource {
+    return logSource(this.state, caller, containerId, recordedNodeId);
+  }
+
+  nodeOfContainer(containerId: string, recordedNodeId?: string): string {
+    return nodeOfContainer(this.state, containerId, recordedNodeId);
   }
 
   /** Throws unless `reader` may read the application's files and journal. */

@@ -10,6 +10,8 @@ export interface Outbox {
   ringAttempt(attemptId: string): void;
   /** An application's report has changed. */
   applicationChanged(applicationId: string): void;
+  /** A node has taken a container on, so that it has logs there. */
+  containerLaunched(containerId: string, nodeId: string): void;
   /** An application's record is gone for good, so its files can go too. */
   applicationEvicted(applicationId: string): void;
 }

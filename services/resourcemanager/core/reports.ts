@@ -23,7 +23,7 @@ export function findApplication(state: State, id: string): Application {
   parseApplicationId(id);
   throw new HeddleError(
     'APPLICATION_NOT_FOUND',
-    `The cluster does not know ${id}. It may have ended too long ago.`,
+    `The cluster does not know ${id}. It may have ended too long ago: retention removes an application together with its logs.`,
   );
 }
 

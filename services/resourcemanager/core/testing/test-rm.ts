@@ -90,6 +90,7 @@ export class TestRm {
         ringNode: ring,
         ringAttempt: ring,
         applicationChanged: ring,
+        containerLaunched: () => undefined,
         applicationEvicted: (id) => this.evicted.push(id),
       },
     });
