@@ -4,6 +4,7 @@ import { addAdminCommand } from './commands/admin';
 import { addAppsCommand } from './commands/apps';
 import { addAttachCommand } from './commands/attach';
 import { addConfigCommand } from './commands/config';
+import { addFetchCommand } from './commands/fetch';
 import { addHealthCommand } from './commands/health';
 import { addKillCommand } from './commands/kill';
 import { addLocalCommand } from './commands/local';
@@ -27,6 +28,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addAttachCommand,
   addWaitCommand,
   addLogsCommand,
+  addFetchCommand,
   addAppsCommand,
   addStatusCommand,
   addWhyCommand,

@@ -122,3 +122,24 @@ export class SerialQueues {
     return result;
   }
 }
+
+/**
+ * Works on at most `limit` items at once. After a failure it starts no more, and rejects with that
+ * failure once the rest have settled.
+ */
+export async function forEachAtOnce<Item>(
+  items: readonly Item[],
+  limit: number,
+  work: (item: Item, position: number) => Promise<void>,
+): Promise<void> {
+  const waiting = items.entries();
+  const failures: unknown[] = [];
+  const worker = async (): Promise<void> => {
+    for (const [position, item] of waiting) {
+      if (failures.length > 0) return;
+      await work(item, position).catch((error: unknown) => failures.push(error));
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(limit, items.length) }, worker));
+  if (failures.length > 0) throw failures[0];
+}

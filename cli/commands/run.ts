@@ -5,7 +5,7 @@ import { clusterFileOf, clusterOption, examples, wholeValue } from '../options';
 export function addRunCommand(program: Command): void {
   const run = program
     .command('run')
-    .description('run a command once, once for each index or line, or as a gang')
+    .description('run a command once, once for each index, line or file, or as a gang')
     .usage('[options] [--] <program> [arguments...]')
     .argument('<program>', 'what to run; no shell reads it or its arguments')
     .argument('[arguments...]', "in a job of tasks, {} stands for the task's input")
@@ -17,9 +17,15 @@ export function addRunCommand(program: Command): void {
     )
     .option('--each-line <file>', 'a task for each line, in $HEDDLE_TASK_INPUT; - is stdin')
     .addOption(
+      new Option(
+        '--each-file <pattern>',
+        'a task for each file, which is sent to it; quote it',
+      ).conflicts(['array', 'eachLine']),
+    )
+    .addOption(
       new Option('--replicas <n>', 'a gang that starts and fails together, each with its $RANK')
         .argParser(wholeValue(1))
-        .conflicts(['array', 'eachLine', 'executors']),
+        .conflicts(['array', 'eachLine', 'eachFile', 'executors']),
     )
     .option('--one-per-node', 'put no two members of the gang on one node');
   addJobFlags(run)
@@ -30,6 +36,7 @@ export function addRunCommand(program: Command): void {
         'heddle run --memory 4g --vcores 2 --cwd /shared/project -- make -j2',
         'heddle run --array 1-1000 --file simulate.py -- python3 simulate.py --seed {}',
         'heddle run --local --each-line files.txt --cwd . -- sha256sum {}',
+        "heddle run --each-file 'photos/**/*.jpg' --output '{}.png' -- convert {} {}.png",
         'heddle run --replicas 4 --one-per-node --file train.py -- python3 -u train.py',
       ),
     )

@@ -14,9 +14,15 @@ import {
   wholeValue,
 } from '../options';
 
-export interface JobFlags {
+export interface FetchFlags {
+  readonly force?: boolean;
+  readonly byTask?: boolean;
+}
+
+export interface JobFlags extends FetchFlags {
   readonly array?: IndexRange;
   readonly eachLine?: string;
+  readonly eachFile?: string;
   readonly replicas?: number;
   readonly onePerNode?: boolean;
   readonly name?: string;
@@ -31,6 +37,8 @@ export interface JobFlags {
   readonly file?: readonly string[];
   readonly archive?: readonly string[];
   readonly cwd?: string;
+  readonly output?: readonly string[];
+  readonly outputDir?: string;
   readonly retries?: number;
   readonly timeout?: number;
   readonly taskTimeout?: number;
@@ -78,8 +86,14 @@ export function resourceOf(flags: JobFlags): Resource {
   };
 }
 
-export function addJobFlags(command: Command): Command {
+export function addFetchFlags(command: Command): Command {
   return command
+    .option('--force', 'let fetched files replace different ones of the same name')
+    .option('--by-task', 'fetch every file into by-task/TASK/, even if its name is unique');
+}
+
+export function addJobFlags(command: Command): Command {
+  command
     .option('--name <name>', "the name in listings (default: the program's)")
     .option('--queue <queue>', 'the queue to run in')
     .option('--priority <n>', "larger goes first (default: the queue's)", wholeValue(-(2 ** 31)))
@@ -96,6 +110,9 @@ export function addJobFlags(command: Command): Command {
     .option('--file <path[#name]>', 'send a file, folder or URL to each task', repeated(String))
     .option('--archive <path[#name]>', 'the same for a zip or tar, unpacked', repeated(String))
     .option('--cwd <dir>', 'run in this shared folder, not a scratch one', (dir) => resolve(dir))
+    .option('--output <pattern>', 'keep the new files that match; quote it', repeated(String))
+    .option('--output-dir <dir>', 'where the kept files go at the end (default: here)');
+  return addFetchFlags(command)
     .option('--retries <n>', 'more tries for a task that fails (default: 0)', wholeValue(0))
     .option('--timeout <duration>', 'kill the job this long after submission', timeoutValue)
     .option('--task-timeout <duration>', 'stop each try after this long', timeoutValue)

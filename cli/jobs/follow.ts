@@ -1,12 +1,12 @@
 /** Stays with an application until it ends: the common part of `run`, `attach` and `wait`. */
 import { fstatSync } from 'node:fs';
 import type { ApplicationReport, HeddleClient } from '../../client';
-import { hasReason, HeddleError } from '../../lib/errors';
+import { hasReason, HeddleError, quote } from '../../lib/errors';
 import { type GangEnd, readJob } from '../../services/appmaster/job';
 import { EXIT } from '../failure';
 import { clearProgress, isTerminal, say, showProgress } from '../output';
 import { ContainerOutput } from './container-output';
-import { isGang, printGang } from './gang-output';
+import { isGang, isSingle, printGang } from './gang-output';
 import { isJob, printTaskOutput } from './task-output';
 import { exitStatusFor, speaksForItself, summarise, Tally } from './verdict';
 import { explainWaiting } from './waiting';
@@ -46,12 +46,26 @@ function ownsTerminal(): boolean {
   return isTerminal(process.stderr) && !stdout.isFIFO() && !stdout.isSocket();
 }
 
+/** Returns a function that warns of the first file that it is given, and of no other. */
+function leftFileWarning(): (name: string) => void {
+  let hasWarned = false;
+  return (name) => {
+    if (hasWarned) return;
+    hasWarned = true;
+    say(
+      `Warning: ${quote(name)} was written in a scratch folder, and is not kept. ` +
+        'To get such files back, name them with --output.',
+    );
+  };
+}
+
 async function followTasks(
   client: HeddleClient,
   id: string,
   tally: Tally,
   output: boolean,
 ): Promise<void> {
+  const warn = leftFileWarning();
   const timer = ownsTerminal()
     ? setInterval(() => showProgress(formatProgress(tally)), PROGRESS_INTERVAL_MS)
     : undefined;
@@ -60,6 +74,7 @@ async function followTasks(
       if (entry.kind === 'stage') tally.total += entry.taskCount;
       else if (entry.kind === 'task') {
         if (output) await printTaskOutput(client, id, entry, 'whole lines');
+        if (entry.leftFile !== undefined) warn(entry.leftFile);
         tally.add(entry);
       }
     }
@@ -79,19 +94,23 @@ async function followToEnd(
   const isBuiltIn = isJob(first) || isGang(first);
   if (isJob(first)) await followTasks(client, first.id, tally, output);
   const gang = isGang(first)
-    ? await printGang(client, first.id, { follow: true, output: output ? containers : undefined })
+    ? await printGang(client, first, {
+        follow: true,
+        output: output ? containers : undefined,
+        onLeftFile: leftFileWarning(),
+      })
     : undefined;
   let report = first;
   for await (report of client.watch(first.id)) {
     if (output && !isBuiltIn) await containers.printNewAttempts(report);
   }
-  if (!speaksForItself(report)) say(summarise(report, tally));
+  if (!speaksForItself(report, gang?.end)) say(summarise(report, tally));
   const failed = gang?.lastStarted ? gang.end?.rank : tally.failures[0]?.index;
-  if (failed !== undefined && !throwaway) {
+  if (failed !== undefined && !throwaway && !isSingle(report)) {
     const whose = gang ? 'its' : "a task's";
     say(`See ${whose} output with \`heddle logs ${report.id} --task ${failed}\`.`);
   }
-  const status = exitStatusFor(report);
+  const status = exitStatusFor(report, gang?.end);
   // A script must not take output that was cut short for a success.
   const cutShort = status === EXIT.success && !containers.lastWasWhole;
   return { status: cutShort ? EXIT.cluster : status, report, tally, gangEnd: gang?.end };

@@ -1,12 +1,22 @@
 /** Follows a gang through its journal, which names the containers whose logs are its output. */
 import type { ApplicationReport, HeddleClient } from '../../client';
 import { HeddleError } from '../../lib/errors';
-import { GANG_APPLICATION_TYPE, type GangEnd, readJob } from '../../services/appmaster/job';
+import {
+  GANG_APPLICATION_TYPE,
+  type GangEnd,
+  readJob,
+  SINGLE_APPLICATION_TYPE,
+} from '../../services/appmaster/job';
 import { say } from '../output';
 import type { ContainerOutput } from './container-output';
 
+/** A single command that keeps files runs as a gang of one, but is shown as a command. */
+export function isSingle(report: ApplicationReport): boolean {
+  return report.applicationType === SINGLE_APPLICATION_TYPE;
+}
+
 export function isGang(report: ApplicationReport): boolean {
-  return report.applicationType === GANG_APPLICATION_TYPE;
+  return report.applicationType === GANG_APPLICATION_TYPE || isSingle(report);
 }
 
 export interface GangChoice {
@@ -15,6 +25,8 @@ export interface GangChoice {
   readonly output: ContainerOutput | undefined;
   /** Only this member's output, unchanged. Default: everyone's, in whole lines. */
   readonly rank?: number | undefined;
+  /** Hears of each new file that a member did not keep. */
+  readonly onLeftFile?: (name: string) => void;
 }
 
 export interface GangStory {
@@ -28,9 +40,10 @@ export interface GangStory {
 
 export async function printGang(
   client: HeddleClient,
-  id: string,
-  { follow, output, rank }: GangChoice,
+  report: ApplicationReport,
+  { follow, output, rank = isSingle(report) ? 0 : undefined, onLeftFile }: GangChoice,
 ): Promise<GangStory> {
+  const { id } = report;
   let starts = 0;
   let lastStarted = false;
   for await (const entry of readJob(client, id, { follow })) {
@@ -44,11 +57,15 @@ export async function printGang(
         const message = `${id} has no rank ${rank}: its ranks are 0 to ${members.length - 1}.`;
         throw new HeddleError('NOT_FOUND', message);
       }
+    } else if (entry.kind === 'gang-files') {
+      if (entry.leftFile !== undefined) onLeftFile?.(entry.leftFile);
     } else if (entry.kind === 'gang-end') {
       if (entry.isFinal) return { starts, end: entry, lastStarted };
       lastStarted = false;
       const cost = entry.outcome === 'lost' ? ', which uses no retry' : '';
-      say(`${entry.diagnostics} The whole gang starts again${cost}.`);
+      say(
+        `${entry.diagnostics} ${isSingle(report) ? 'It' : 'The whole gang'} starts again${cost}.`,
+      );
     }
   }
   return { starts, end: undefined, lastStarted };

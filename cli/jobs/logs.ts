@@ -53,12 +53,12 @@ async function printTasks(client: HeddleClient, id: string, follow: boolean): Pr
 
 async function printMembers(
   client: HeddleClient,
-  id: string,
+  report: ApplicationReport,
   output: ContainerOutput,
   { follow = false, task }: LogChoice,
 ): Promise<void> {
-  const { starts } = await printGang(client, id, { follow, output, rank: task });
-  if (starts === 0) say("The gang has not started. --am shows the ApplicationMaster's own log.");
+  const { starts } = await printGang(client, report, { follow, output, rank: task });
+  if (starts === 0) say("Its program has not started. --am shows the ApplicationMaster's own log.");
 }
 
 async function printAttempts(
@@ -119,7 +119,7 @@ export async function printLogs(
   const report = await client.getReport(id);
   const output = new ContainerOutput(client, follow);
   const wantsMembers = isGang(report) && !(choice.container ?? choice.all ?? choice.am);
-  if (wantsMembers) await printMembers(client, id, output, choice);
+  if (wantsMembers) await printMembers(client, report, output, choice);
   else if (choice.task !== undefined) await printOneTask(client, report, choice.task, follow);
   else if (choice.container) await printOneContainer(client, id, choice.container, output);
   else if (choice.all) await printEveryContainer(client, id, output);

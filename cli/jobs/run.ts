@@ -6,6 +6,7 @@ import { DEFAULT_KILL_GRACE_MS } from '../../lib/protocol/launch-context';
 import { withClient } from '../cluster';
 import { EXIT, UsageError } from '../failure';
 import { isTerminal, OutputClosed, paint, print, say, sayStyled, showProgress } from '../output';
+import { fetchKeptFiles, nothingMatched } from '../results/fetch';
 import type { JobFlags } from './flags';
 import { follow, howToReturn, type Outcome } from './follow';
 import { Interruption, statusOfSignal } from './interruption';
@@ -29,6 +30,7 @@ function adviceFor({ job, files, tasks }: RunPlan, outcome: Outcome): string | u
   const exitStatus = tasks ? (failure ?? gangEnd)?.exitStatus : report.attempts.at(-1)?.exitStatus;
   if (!exitStatus || report.state === 'KILLED' || job.workingDirectory) return undefined;
   const sent = files.map(({ name }) => name);
+  if (tasks?.kind === 'files' && failure) sent.push(failure.input);
   return scratchHint({ command: job.command, input: failure?.input, exitStatus, sent });
 }
 
@@ -79,6 +81,43 @@ async function stayAttached(client: HeddleClient, id: string, run: Run): Promise
   return outcome?.status ?? EXIT.failure;
 }
 
+/** Returns the exit status, which is the run's own if that has failed. */
+async function bringBack(
+  client: HeddleClient,
+  id: string,
+  run: Run,
+  status: number,
+): Promise<number> {
+  const { plan, flags, interruption } = run;
+  const { outputDir: folder = '.', force, byTask, local: throwaway } = flags;
+  // A throwaway cluster's files go with it, so only a second interruption gives them up.
+  const signal = throwaway ? undefined : interruption.signal;
+  const howToFetch = `Get the files that were kept with \`heddle fetch ${id}\`.`;
+  try {
+    const isWhole = await fetchKeptFiles(
+      { client, id, signal },
+      { folder, force, byTask, throwaway },
+    );
+    if (isWhole === undefined && status === EXIT.success)
+      say(nothingMatched(plan.job.outputs ?? []));
+    return status === EXIT.success && isWhole === false ? EXIT.failure : status;
+  } catch (error) {
+    if (!throwaway) say(howToFetch);
+    if (interruption.name === undefined || !hasReason(error, 'CANCELLED')) throw error;
+    return status === EXIT.success ? statusOfSignal(interruption.name) : status;
+  }
+}
+
+async function attachAndFetch(client: HeddleClient, id: string, run: Run): Promise<number> {
+  const status = await stayAttached(client, id, run).catch(async (error: unknown) => {
+    if (run.flags.local && hasReason(error, 'BAD_FILE')) {
+      await bringBack(client, id, run, EXIT.failure);
+    }
+    throw error;
+  });
+  return bringBack(client, id, run, status);
+}
+
 function runOn(clientFile: string | undefined, run: Run): Promise<number> {
   const { plan, flags, interruption } = run;
   return withClient(clientFile, async (client) => {
@@ -90,7 +129,7 @@ function runOn(clientFile: string | undefined, run: Run): Promise<number> {
     if (isTerminal(process.stderr) && !flags.local) {
       sayStyled(paint('dim', `Submitted ${id}`, process.stderr));
     }
-    return stayAttached(client, id, run);
+    return flags.output ? attachAndFetch(client, id, run) : stayAttached(client, id, run);
   });
 }
 

@@ -6,15 +6,22 @@ import { checkLaunchContext, type ContainerLaunchContext } from '../../lib/proto
 import { checkResource } from '../../lib/resources';
 import { checkCommandJob, type CommandJob, submitCommandJob } from '../../services/appmaster/job';
 import { UsageError } from '../failure';
+import { checkFileFlags } from './file-flags';
 import { filesToSend, type FileToSend, previewOf, sendFiles } from './files';
 import { type JobFlags, resourceOf } from './flags';
+import { findInputFiles, type InputFile, sendInputFiles } from './input-files';
 import { readInputLines } from './input-lines';
+
+interface UnsentInputs {
+  readonly kind: 'files';
+  readonly files: readonly InputFile[];
+}
 
 /** A command line that has passed every check that needs no cluster. */
 export interface RunPlan {
   readonly job: Omit<CommandJob, 'tasks' | 'files'>;
-  /** A single command has none. */
-  readonly tasks: CommandJob['tasks'] | undefined;
+  /** A single command that keeps no files has none, and so no ApplicationMaster. */
+  readonly tasks: Exclude<CommandJob['tasks'], { kind: 'files' }> | UnsentInputs | undefined;
   readonly files: readonly FileToSend[];
 }
 
@@ -35,12 +42,19 @@ function launchContextOf(
 function checkPlan(plan: RunPlan): void {
   const { job, tasks } = plan;
   const files = plan.files.map(previewOf);
-  if (tasks) {
-    checkCommandJob({ ...job, tasks, files });
-    return;
+  if (job.maxExecutors !== undefined && (!tasks || tasks.kind === 'single')) {
+    throw new UsageError(
+      '--executors is for a job of tasks: add --array, --each-line or --each-file.',
+    );
   }
-  if (job.maxExecutors !== undefined) {
-    throw new UsageError('--executors is for a job of tasks: add --array or --each-line.');
+  if (tasks) {
+    // Input files were checked as they were found.
+    checkCommandJob({
+      ...job,
+      tasks: tasks.kind === 'files' ? { ...tasks, files: [] } : tasks,
+      files,
+    });
+    return;
   }
   checkWhole('The number of retries', job.retries ?? 0, LIMITS.attempts - 1);
   checkLaunchContext(launchContextOf(plan, files));
@@ -48,13 +62,16 @@ function checkPlan(plan: RunPlan): void {
 }
 
 async function tasksOf(flags: JobFlags): Promise<RunPlan['tasks']> {
-  const { replicas, onePerNode, eachLine, array } = flags;
+  const { replicas, onePerNode, eachLine, eachFile, array, output } = flags;
   if (replicas !== undefined) return { kind: 'replicas', count: replicas, onePerNode };
   if (onePerNode) throw new UsageError('--one-per-node is for a gang: add --replicas.');
-  return eachLine === undefined ? array : { kind: 'lines', lines: await readInputLines(eachLine) };
+  if (eachLine !== undefined) return { kind: 'lines', lines: await readInputLines(eachLine) };
+  if (eachFile !== undefined) return { kind: 'files', files: findInputFiles(eachFile) };
+  return array ?? (output ? { kind: 'single' } : undefined);
 }
 
 export async function planRun(command: readonly string[], flags: JobFlags): Promise<RunPlan> {
+  checkFileFlags(command, flags);
   const files = await filesToSend(flags);
   const plan: RunPlan = {
     job: {
@@ -67,6 +84,7 @@ export async function planRun(command: readonly string[], flags: JobFlags): Prom
       resource: resourceOf(flags),
       environment: Object.fromEntries(flags.env ?? []),
       workingDirectory: flags.cwd,
+      outputs: flags.output,
       maxExecutors: flags.executors,
       retries: flags.retries,
       taskTimeoutMs: flags.taskTimeout,
@@ -89,8 +107,12 @@ export async function submitRun(
   plan: RunPlan,
   signal: AbortSignal,
 ): Promise<string> {
-  const { job, tasks } = plan;
+  const { job } = plan;
   const files = await sendFiles(client, plan.files, signal);
+  const tasks =
+    plan.tasks?.kind === 'files'
+      ? { ...plan.tasks, files: await sendInputFiles(client, plan.tasks.files, signal) }
+      : plan.tasks;
   if (tasks) return submitCommandJob(client, { ...job, tasks, files });
   return client.submit({
     kind: 'COMMAND',

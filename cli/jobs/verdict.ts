@@ -1,8 +1,9 @@
 /** What an ended application means for the exit status and the closing message. */
 import type { ApplicationReport } from '../../client';
-import { describeFailure, type TaskResult } from '../../services/appmaster/job';
+import { describeFailure, type GangEnd, type TaskResult } from '../../services/appmaster/job';
 import { EXIT } from '../failure';
 import { elapsedOf } from '../views/applications';
+import { isSingle } from './gang-output';
 
 const FAILURES_NAMED = 20;
 /** From here up, a status is the shell's or a signal's rather than the program's choice. */
@@ -26,19 +27,20 @@ function hasSucceeded(report: ApplicationReport): boolean {
 }
 
 /** A failed command's own status, if it ran and was not stopped by the cluster. */
-function ownStatus(report: ApplicationReport): number | undefined {
+function ownStatus(report: ApplicationReport, end: GangEnd | undefined): number | undefined {
+  if (isSingle(report)) return (end?.exitStatus ?? 0) > 0 ? end?.exitStatus : undefined;
   const status = report.attempts.at(-1)?.exitStatus ?? 0;
   return report.kind === 'COMMAND' && report.state === 'FAILED' && status > 0 ? status : undefined;
 }
 
-export function exitStatusFor(report: ApplicationReport): number {
-  return hasSucceeded(report) ? EXIT.success : (ownStatus(report) ?? EXIT.failure);
+export function exitStatusFor(report: ApplicationReport, gangEnd?: GangEnd): number {
+  return hasSucceeded(report) ? EXIT.success : (ownStatus(report, gangEnd) ?? EXIT.failure);
 }
 
 /** Whether a command's own output and status say all there is to say. */
-export function speaksForItself(report: ApplicationReport): boolean {
-  if (report.kind !== 'COMMAND') return false;
-  return hasSucceeded(report) || (ownStatus(report) ?? Infinity) < FIRST_SPECIAL_STATUS;
+export function speaksForItself(report: ApplicationReport, gangEnd?: GangEnd): boolean {
+  if (report.kind !== 'COMMAND' && !isSingle(report)) return false;
+  return hasSucceeded(report) || (ownStatus(report, gangEnd) ?? Infinity) < FIRST_SPECIAL_STATUS;
 }
 
 function countsOf({ total, succeeded, failed }: Tally): string {

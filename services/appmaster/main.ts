@@ -1,4 +1,4 @@
-/** The built-in ApplicationMaster: `appmaster.js driver PLAN_URL`, `executor`, or `gate PROGRAM`. */
+/** The built-in ApplicationMaster: `appmaster.js driver PLAN_URL`, `executor`, `gate PROGRAM` or `keep SINCE`. */
 import { HeddleError } from '../../lib/errors';
 import { log } from './container';
 
@@ -6,6 +6,7 @@ async function run([role, argument]: readonly string[]): Promise<number> {
   if (role === 'executor') return (await import('./executor/executor')).runExecutor();
   if (role === 'driver' && argument) return (await import('./driver/start')).runDriver(argument);
   if (role === 'gate' && argument) return (await import('./gang/gate')).runGate(argument);
+  if (role === 'keep') return (await import('./gang/keeper')).runKeeper(Number(argument));
   log('This program runs only in a container: start it with "heddle run".');
   return 2;
 }

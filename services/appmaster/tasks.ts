@@ -1,5 +1,6 @@
 /** What a driver and its executors say to each other; executor.proto has the rules. */
-import type { TaskOutput } from './job/journal-format';
+import type { Keepings, TaskOutput } from './job/journal-format';
+import type { StoredFile } from './job/stored-file';
 
 export const EXECUTOR_HEARTBEAT_MS = 2000;
 
@@ -8,10 +9,12 @@ export interface Task {
   readonly position: number;
   readonly index: number;
   readonly input: string;
+  /** To be put in its folder first. `input` is then its name. */
+  readonly file?: StoredFile | undefined;
 }
 
 /** How one try of a task ended. */
-export interface TaskReport {
+export interface TaskReport extends Keepings {
   readonly position: number;
   readonly exitStatus: number;
   readonly diagnostics: string;

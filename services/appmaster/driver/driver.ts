@@ -135,7 +135,8 @@ export class Driver {
       }
     }
     log(`${this.rm.attemptId} has ${source.count} tasks, of which ${committed} are committed.`);
-    if (!announced) this.journal.write({ kind: 'stage', stage, taskCount: source.count });
+    const { count: taskCount, inputKind } = source;
+    if (!announced) this.journal.write({ kind: 'stage', stage, taskCount, inputKind });
   }
 
   private effects(): DriverEffects {

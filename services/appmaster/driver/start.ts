@@ -8,6 +8,7 @@ import type { Route } from '../../../lib/rpc/service';
 import { executorSize } from '../allocator/executor-size';
 import { log, readPlan, readWorkFile, requireVariable } from '../container';
 import { GangDriver } from '../gang/gang-driver';
+import { GANG_OF_ONE } from '../job/command-job';
 import {
   type DriverPass,
   type ExecutorCredentials,
@@ -20,7 +21,7 @@ import {
 import { executorRoutes } from '../rpc/executor-service';
 import { memberRoutes } from '../rpc/member-service';
 import type { Verdict } from '../tasks';
-import { lineSource, rangeSource, type TaskSource } from './core/task-source';
+import { fileSource, lineSource, rangeSource, type TaskSource } from './core/task-source';
 import { Driver } from './driver';
 import { ExecutorTokens } from './executor-tokens';
 
@@ -80,11 +81,13 @@ function runJob(attempt: Attempt): Promise<Verdict> {
   const { rm, plan, serve, passFor } = attempt;
   const { tasks } = plan;
   if (tasks.kind === 'range') return runTasks(attempt, rangeSource(tasks));
-  if (tasks.kind === 'lines') {
-    return runTasks(attempt, lineSource(readWorkFile(LINES_FILE), tasks.count));
+  if (tasks.kind !== 'replicas' && tasks.kind !== 'single') {
+    const sourceOf = tasks.kind === 'files' ? fileSource : lineSource;
+    return runTasks(attempt, sourceOf(readWorkFile(LINES_FILE), tasks.count));
   }
-  const driver = new GangDriver(rm, { plan, replicas: tasks, passFor });
-  serve(memberRoutes(driver.admit));
+  const replicas = tasks.kind === 'single' ? GANG_OF_ONE : tasks;
+  const driver = new GangDriver(rm, { plan, replicas, passFor });
+  serve(memberRoutes(driver.admit, driver.keep));
   return driver.run();
 }
 

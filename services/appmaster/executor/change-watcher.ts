@@ -39,11 +39,21 @@ export class ChangeWatcher<Folder extends { readonly path: Buffer }> {
 
   /** All that was touched since the last call, or undefined if that is not known. */
   async take(): Promise<Changes<Folder> | undefined> {
-    if (!this.watchers) return undefined;
+    await this.catchUp();
+    return this.drain();
+  }
+
+  /** The same, but the next `take` has them too. */
+  async peek(): Promise<Changes<Folder> | undefined> {
+    await this.catchUp();
+    return this.watchers && this.changes;
+  }
+
+  private async catchUp(): Promise<void> {
+    if (!this.watchers) return;
     // The kernel has queued the events by now, and the event loop polls between these two.
     await setImmediate();
     await setImmediate();
-    return this.drain();
   }
 
   private drain(): Changes<Folder> | undefined {

@@ -1,14 +1,16 @@
 /** Runs command tasks, one at a time. */
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isDeviceVariable } from '../../../lib/devices';
+import type { FileStore } from '../../../client';
 import { Alarm, cancelled, sleep } from '../../../lib/async';
-import { HeddleError, quote } from '../../../lib/errors';
+import { isDeviceVariable } from '../../../lib/devices';
+import { hasReason, HeddleError, quote } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
+import { abridge, LIMITS } from '../../../lib/limits';
 import { whyNoInterpreter } from '../../../lib/program';
 import { formatDuration } from '../../../lib/units';
-import { NO_OUTPUT, type TaskOutput } from '../job/journal-format';
-import { type CommandPlan, SHIPPED_FOLDER } from '../job/plan';
+import { type Keepings, NO_OUTPUT, type TaskOutput } from '../job/journal-format';
+import { type CommandPlan, PLACEHOLDER, SHIPPED_FOLDER } from '../job/plan';
 import type { Task, TaskReport } from '../tasks';
 import { findProgram, isUsable } from './find-program';
 import { CANNOT_EXECUTE, Launcher, NOT_FOUND } from './launcher';
@@ -16,8 +18,8 @@ import type { CapturedOutput } from './output-capture';
 import { OutputPipe } from './output-pipe';
 import { stopTaskProcesses } from './process-tree';
 import { ScratchFolder } from './scratch-folder';
+import { TaskFiles } from './task-files';
 
-const PLACEHOLDER = '{}';
 const SECRET_VARIABLES = ['HEDDLE_CREDENTIALS_FILE', 'HEDDLE_TOKEN_FILE'];
 /** The statuses for SIGKILL and SIGTERM. */
 const KILLED = [137, 143];
@@ -29,13 +31,20 @@ export interface RunnerSettings {
   readonly workFolder: string;
   /** The container's. */
   readonly environment: NodeJS.ProcessEnv;
-  /** Stores a file, and returns its URL. */
-  readonly upload: (path: string) => Promise<string>;
+  /** Called only when there is a file to move. */
+  readonly connect: () => FileStore;
 }
 
 interface Ending {
   readonly exitStatus: number;
   readonly diagnostics: string;
+}
+
+/** A failure that is this task's own. Any other ends the executor, and the task runs elsewhere. */
+function endingFor(error: unknown, exitStatus: number, what: string): Ending {
+  if (!hasReason(error, 'BAD_FILE', 'TOO_LARGE', 'LIMIT_REACHED')) throw error;
+  const why = abridge(error.message, LIMITS.containerDiagnosticsLength).replace(/\.$/, '');
+  return { exitStatus, diagnostics: `${what}: ${why}` };
 }
 
 function taskEnvironment(settings: RunnerSettings, scratchPath: string): NodeJS.ProcessEnv {
@@ -60,6 +69,7 @@ export class CommandRunner {
   private readonly stdout: OutputPipe;
   private readonly stderr: OutputPipe;
   private stopped = false;
+  private hasNamedLeftFile = false;
 
   constructor(private readonly settings: RunnerSettings) {
     const { plan, workFolder } = settings;
@@ -81,10 +91,25 @@ export class CommandRunner {
   /** Throws CANNOT_START when every other task would fail the same way. */
   async run(task: Task): Promise<TaskReport> {
     const startedAtMs = performance.now();
-    await Promise.all([this.scratch.reset(), this.stdout.open(), this.stderr.open()]);
+    const files = new TaskFiles(task, this.plan, this.scratch, this.settings.connect);
+    await this.scratch.reset();
+    try {
+      await files.fetchInput();
+    } catch (error) {
+      const ending = endingFor(error, ExitStatus.INVALID, 'could not be given its input');
+      const durationMs = performance.now() - startedAtMs;
+      return {
+        position: task.position,
+        ...ending,
+        durationMs,
+        stdout: NO_OUTPUT,
+        stderr: NO_OUTPUT,
+      };
+    }
+    await Promise.all([this.stdout.open(), this.stderr.open()]);
     if (this.stopped) throw cancelled();
-    let ending = await this.execute(task);
-    if ([NOT_FOUND, CANNOT_EXECUTE].includes(ending.exitStatus)) await this.checkStartable();
+    let ending = await this.execute(task.index, files.argument);
+    const mayNotHaveStarted = [NOT_FOUND, CANNOT_EXECUTE].includes(ending.exitStatus);
     // It may be the first victim of its container's end, which must not count against it.
     if (KILLED.includes(ending.exitStatus)) await sleep(CONTAINER_KILL_WAIT_MS);
     const captured = await Promise.all([this.stdout.collect(), this.stderr.collect()]);
@@ -94,8 +119,10 @@ export class CommandRunner {
       const diagnostics = `lost its output, which could not be kept: ${output.why}`;
       ending = { exitStatus: ExitStatus.KILLED_FOR_EXCESS_LOGS, diagnostics };
     }
+    const outcome = await this.keep(files, ending);
+    if (mayNotHaveStarted) await this.checkStartable();
     const durationMs = performance.now() - startedAtMs;
-    return { position: task.position, ...ending, durationMs, stdout, stderr };
+    return { position: task.position, ...outcome, durationMs, stdout, stderr };
   }
 
   /** Ends whatever tasks have running. */
@@ -106,7 +133,22 @@ export class CommandRunner {
     await stopTaskProcesses(this.launcher, this.plan.killGraceMs);
   }
 
-  private async execute({ index, input }: Task): Promise<Ending> {
+  /** A task whose files cannot be kept has failed. One that had failed keeps its own reason. */
+  private async keep(files: TaskFiles, ending: Ending): Promise<Ending & Keepings> {
+    try {
+      const kept = await files.keepOutputs();
+      // A failed try may never be committed, so it is not trusted with the one warning.
+      if (this.hasNamedLeftFile || ending.exitStatus !== 0) return { ...ending, kept };
+      const leftFile = await files.findLeftFile();
+      this.hasNamedLeftFile = leftFile !== undefined;
+      return { ...ending, kept, leftFile };
+    } catch (error) {
+      const lost = endingFor(error, ExitStatus.KILLED_FOR_EXCESS_LOGS, 'could not keep its files');
+      return ending.exitStatus === 0 ? lost : ending;
+    }
+  }
+
+  private async execute(index: number, input: string): Promise<Ending> {
     const command = this.plan.command.map((part) => part.split(PLACEHOLDER).join(input));
     if (command[0]?.startsWith('-')) {
       const search = findProgram(command[0], this.folder, this.searchPath);
@@ -177,7 +219,7 @@ export class CommandRunner {
   private async store(output: CapturedOutput): Promise<TaskOutput> {
     if (output.kind === 'lost') return NO_OUTPUT;
     if (output.kind === 'inline') return output;
-    const url = await this.settings.upload(output.path);
+    const { url } = await this.settings.connect().upload(output.path);
     await rm(output.path);
     return { kind: 'file', url, size: output.size };
   }

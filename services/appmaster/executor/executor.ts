@@ -16,7 +16,7 @@ export async function runExecutor(): Promise<number> {
     plan: readPlan().task,
     workFolder: requireVariable('HEDDLE_WORK_DIR'),
     environment: process.env,
-    upload: async (path) => (await (files ??= ContainerFiles.connect(fileToken)).upload(path)).url,
+    connect: () => (files ??= ContainerFiles.connect(fileToken)),
   });
   const queue = new TaskQueue((task) => runner.run(task), driver.send);
   const receive = async (): Promise<void> => {

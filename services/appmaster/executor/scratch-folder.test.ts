@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { lstatSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ScratchFolder } from './scratch-folder';
@@ -47,6 +47,20 @@ test.each([
     await scratch.reset();
     expect(contents()).toBe(contents(shipped));
   }
+});
+
+test.each([
+  ['watched', ''],
+  ['no longer watched', 'chmod 700 dir; '],
+])('what a task added to a folder that is %s is known until it is undone', async (_, before) => {
+  shell(`${before}touch new dir/é/né; echo more >>top`);
+  const added = (await scratch.additions()).filter((name) => existsSync(join(scratch.path, name)));
+  expect(added.sort()).toEqual(['dir/é/né', 'new']);
+  const isAsShipped = (name: string) =>
+    scratch.isAsShipped(name, lstatSync(join(scratch.path, name)));
+  expect(['dir/é/é', 'top', 'new'].map(isAsShipped)).toEqual([true, false, false]);
+  await scratch.reset();
+  expect(contents()).toBe(contents(shipped));
 });
 
 test('a write that no watch reports is undone in time', async () => {

@@ -42,10 +42,19 @@ function statOf(path: Buffer): Stats | undefined {
   return lstatSync(path, { throwIfNoEntry: false });
 }
 
-function fingerprintOf(stats: Stats | undefined): string {
+export function fingerprintOf(stats: Stats | undefined): string {
   if (!stats) return '';
   if (stats.isDirectory()) return `${stats.mode}`;
   return `${stats.mode} ${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
+}
+
+/** A task may have done anything to the folder. */
+function namesIn(folder: Buffer): string[] {
+  try {
+    return statOf(folder)?.isDirectory() ? readdirSync(folder, 'latin1') : [];
+  } catch {
+    return [];
+  }
 }
 
 /** Unlike `fs.rm`, it also removes folders that a task has made read-only. */
@@ -146,6 +155,29 @@ export class ScratchFolder {
     const changes = performance.now() < this.fullCheckAtMs ? await this.watcher.take() : undefined;
     if (changes && !touchesShippedFolder(changes)) await undo(changes);
     else await this.checkEverything();
+  }
+
+  /** Whether the file with this path inside the folder, and these stats, was shipped so. */
+  isAsShipped(name: string, stats: Stats): boolean {
+    const parts = Buffer.from(name).toString('latin1').split('/');
+    const copy = parts.reduce((folder, part) => folder?.entries?.get(part), this.copy);
+    return copy?.fingerprint === fingerprintOf(stats);
+  }
+
+  /** The paths, inside the folder, of what has been put beside the shipped files. Some may be gone. */
+  async additions(): Promise<string[]> {
+    const root = Buffer.from(this.path);
+    const changes = await this.watcher.peek();
+    const folders = this.copy ? foldersOf(Buffer.from(this.shippedPath), root, this.copy) : [];
+    const seen =
+      changes && !touchesShippedFolder(changes)
+        ? [...changes]
+        : [...folders].map((folder) => [folder, namesIn(folder.path)] as const);
+    return seen.flatMap(([{ path, entries }, names]) =>
+      [...names]
+        .filter((name) => !entries.has(name))
+        .map((name) => child(path, name).toString('utf8', root.length + 1)),
+    );
   }
 
   close(): void {

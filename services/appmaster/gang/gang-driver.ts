@@ -1,12 +1,12 @@
 /** The shell around the gang's core: it turns calls into events, and carries effects out. */
 import { type AmRmClient, type Container, NmClient } from '../../../client';
-import { hasReason, messageOf } from '../../../lib/errors';
+import { hasReason, HeddleError, messageOf } from '../../../lib/errors';
 import { log } from '../container';
 import { CoreRunner, exclusionEffects, tryLaunch } from '../core-runner';
 import type { Replicas } from '../job/command-job';
-import { decodeEntry, encodeEntry, type GangEnd, type GangStart } from '../job/journal-format';
+import { decodeEntry, encodeEntry, type JournalEntry } from '../job/journal-format';
 import type { DriverPass, JobPlan } from '../job/plan';
-import type { Admit } from '../rpc/member-service';
+import type { Admit, Keep } from '../rpc/member-service';
 import type { Verdict } from '../tasks';
 import { GangCore, type GangEffects, type GangEvent } from './core/gang-core';
 import type { Member } from './core/members';
@@ -63,6 +63,14 @@ export class GangDriver {
       this.runner.handle({ kind: 'ready', memberId, readiness });
     });
 
+  readonly keep: Keep = async (memberId, keepings) => {
+    const rank = this.core.rankOf(memberId);
+    if (rank === undefined) throw new HeddleError('NOT_FOUND', 'Its gang has ended without it.');
+    const written = this.write({ kind: 'gang-files', rank, ...keepings });
+    this.inBackground(written);
+    await written;
+  };
+
   private effects(): GangEffects {
     return {
       ...exclusionEffects(this.rm),
@@ -99,7 +107,7 @@ export class GangDriver {
     const { plan, passFor } = this.options;
     const { id: memberId } = member;
     const container = member.container as Container;
-    const context = memberContext(plan, member, passFor(memberId));
+    const context = memberContext(plan, member, passFor(memberId), this.rm.fileToken);
     // Waiting from now on, since a node can be lost while its launch is still being tried.
     const exit = this.rm.waitForExit(container);
     this.inBackground(
@@ -128,7 +136,7 @@ export class GangDriver {
     this.gates.delete(memberId);
   }
 
-  private write(entry: GangStart | GangEnd): Promise<void> {
+  private write(entry: JournalEntry): Promise<void> {
     return (this.lastWrite = this.rm.journal.append([encodeEntry(entry)]));
   }
 

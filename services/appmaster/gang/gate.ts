@@ -5,7 +5,7 @@
  */
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { rmSync, writeSync } from 'node:fs';
+import { rmSync, statSync, writeSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { isLoopback } from '../../../lib/address';
@@ -63,12 +63,14 @@ async function getReady(program: string): Promise<Readiness> {
   }
 }
 
-/** Prints the gang's port, and returns the exit code. */
+/** Prints the gang's port and a time before the program's first write. Returns the exit code. */
 export async function runGate(program: string): Promise<number> {
   const pass = takeCredentials();
   rmSync(join(requireVariable('HEDDLE_WORK_DIR'), GATE_FILE));
+  // That removal has stamped the folder, by the clock that will stamp the program's files.
+  const sinceMs = statSync(requireVariable('HEDDLE_WORK_DIR')).ctimeMs;
   const masterPort = await joinGang(pass, await getReady(program));
   if (masterPort === undefined) return 1;
-  writeSync(process.stdout.fd, String(masterPort));
+  writeSync(process.stdout.fd, `${masterPort} ${sinceMs}`);
   return 0;
 }

@@ -1,8 +1,10 @@
-import { HeddleError } from '../../../lib/errors';
+import { HeddleError, quote } from '../../../lib/errors';
 import { checkLimit, checkWhole, LIMITS } from '../../../lib/limits';
 import { checkLaunchContext, type LocalResource } from '../../../lib/protocol/launch-context';
 import { checkResource, type Resource } from '../../../lib/resources';
+import { alternativesOf, leavesFolder } from '../files/patterns';
 import { GATE_FILE } from './plan';
+import { isInnerPath, type StoredFile } from './stored-file';
 
 /** A task for each whole number from `first` to `last`, which is its index and its input. */
 export interface IndexRange {
@@ -19,6 +21,17 @@ export interface LineList {
   readonly lines: readonly string[];
 }
 
+/** A task for each uploaded file, which only that task is sent. Indexes count from 1. */
+export interface FileList {
+  readonly kind: 'files';
+  readonly files: readonly StoredFile[];
+}
+
+/** One run of the command. It needs a driver only to keep its files, and runs as a gang of one. */
+export interface SingleCommand {
+  readonly kind: 'single';
+}
+
 /** A gang: tasks that are granted together, start together and fail together. They have no input. */
 export interface Replicas {
   readonly kind: 'replicas';
@@ -26,6 +39,8 @@ export interface Replicas {
   /** Default: false. */
   readonly onePerNode?: boolean | undefined;
 }
+
+export const GANG_OF_ONE: Replicas = { kind: 'replicas', count: 1 };
 
 /** One command, run once for each of many inputs or as each member of a gang. */
 export interface CommandJob {
@@ -39,12 +54,14 @@ export interface CommandJob {
   readonly lifetimeMs?: number | undefined;
   /** The program and its arguments, in which each `{}` stands for the task's input. */
   readonly command: readonly string[];
-  readonly tasks: IndexRange | LineList | Replicas;
+  readonly tasks: IndexRange | LineList | FileList | Replicas | SingleCommand;
   /** What one task needs. */
   readonly resource: Resource;
   readonly environment?: Readonly<Record<string, string>> | undefined;
   /** Uploaded files, which appear in each task's scratch folder. */
   readonly files?: readonly LocalResource[] | undefined;
+  /** Patterns of the files to keep from each task's scratch folder. `{}` is as in the command. */
+  readonly outputs?: readonly string[] | undefined;
   /** An absolute path on every node, to run in instead of the scratch folder. */
   readonly workingDirectory?: string | undefined;
   /** The most executors at once. Default: one for each unfinished task, up to the limit. */
@@ -63,6 +80,12 @@ export const JOB_LIMITS = {
   linesBytes: 256 * 1024 * 1024,
   /** One line, with room for the name of the variable that holds it. */
   lineBytes: LIMITS.argumentBytes - 'HEDDLE_TASK_INPUT='.length,
+  inputFiles: 1_000_000,
+  /** The patterns of `outputs`, counting each choice between braces. */
+  outputPatterns: 100,
+  outputPatternLength: 512,
+  /** From one task. */
+  keptFiles: 100_000,
   executors: 1000,
   /** A client follows two logs for each, over a connection that carries 1,000 streams. */
   replicas: 400,
@@ -86,8 +109,16 @@ function invalid(message: string): HeddleError {
 
 export function countTasks(tasks: CommandJob['tasks']): number {
   if (tasks.kind === 'replicas') return tasks.count;
+  if (tasks.kind === 'single') return 1;
   if (tasks.kind === 'lines') return tasks.lines.length;
+  if (tasks.kind === 'files') return tasks.files.length;
   return Math.floor((tasks.last - tasks.first) / (tasks.step ?? 1)) + 1;
+}
+
+/** Nothing for tasks that run on executors. */
+export function gangOf(tasks: CommandJob['tasks']): Replicas | undefined {
+  if (tasks.kind === 'single') return GANG_OF_ONE;
+  return tasks.kind === 'replicas' ? tasks : undefined;
 }
 
 function checkRange({ first, last, step = 1 }: IndexRange): void {
@@ -114,6 +145,41 @@ function checkLines({ lines }: LineList): void {
   checkLimit('The size in bytes of all the lines', totalBytes, JOB_LIMITS.linesBytes);
 }
 
+function checkInputFiles({ files }: FileList): void {
+  checkLimit('The number of input files', files.length, JOB_LIMITS.inputFiles);
+  const outside = files.find(({ name }) => !isInnerPath(name));
+  if (outside)
+    throw invalid(`The name ${quote(outside.name)} is not a path inside a task's folder.`);
+}
+
+function checkOutputs({ outputs = [], workingDirectory }: CommandJob): void {
+  if (outputs.length > 0 && workingDirectory !== undefined) {
+    throw invalid(
+      'Output files are kept from a scratch folder, and what is written under --cwd stays there ' +
+        'anyway. Leave out either --output or --cwd.',
+    );
+  }
+  let count = 0;
+  for (const pattern of outputs) {
+    checkLimit('The length of an output pattern', pattern.length, JOB_LIMITS.outputPatternLength);
+    const alternatives = alternativesOf(pattern);
+    count += alternatives.length;
+    checkLimit('The number of output patterns', count, JOB_LIMITS.outputPatterns);
+    if (pattern === '' || alternatives.some((each) => each === '.' || leavesFolder(each))) {
+      throw invalid(
+        `The output ${quote(pattern)} is not a path inside the task's folder. Give one like ` +
+          "result.txt or 'out/*.png', or '**' for every new file.",
+      );
+    }
+  }
+}
+
+function checkGateName({ files = [] }: CommandJob): void {
+  if (files.some(({ name }) => name.split('/')[0] === GATE_FILE)) {
+    throw invalid(`The file name ${GATE_FILE} is Heddle's own: send it under another.`);
+  }
+}
+
 function checkReplicas({ count }: Replicas, job: CommandJob): void {
   if (!Number.isInteger(count) || count < 1) throw invalid('A gang needs at least one member.');
   checkLimit('The number of replicas', count, JOB_LIMITS.replicas);
@@ -122,16 +188,17 @@ function checkReplicas({ count }: Replicas, job: CommandJob): void {
   }
   const taken = GANG_VARIABLES.find((name) => job.environment?.[name] !== undefined);
   if (taken) throw invalid(`Each member of a gang is given its ${taken}: leave that variable out.`);
-  if (job.files?.some(({ name }) => name.split('/')[0] === GATE_FILE)) {
-    throw invalid(`The file name ${GATE_FILE} is Heddle's own: send it under another.`);
-  }
+  checkGateName(job);
 }
 
 /** Refuses a job that could not run as written. It needs no cluster. */
 export function checkCommandJob(job: CommandJob): void {
   if (job.tasks.kind === 'range') checkRange(job.tasks);
   else if (job.tasks.kind === 'lines') checkLines(job.tasks);
+  else if (job.tasks.kind === 'files') checkInputFiles(job.tasks);
+  else if (job.tasks.kind === 'single') checkGateName(job);
   else checkReplicas(job.tasks, job);
+  checkOutputs(job);
   checkLimit('The number of tasks', countTasks(job.tasks), JOB_LIMITS.tasks);
   checkLimit('The number of files', job.files?.length ?? 0, JOB_LIMITS.files);
   checkLaunchContext({

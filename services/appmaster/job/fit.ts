@@ -69,7 +69,7 @@ function whyGangCannotFit(
   const member = rounded(task, minimum);
   const master = rounded(driver, minimum);
   if (!nodes.some((capacity) => fitsIn(task, capacity))) {
-    return `Each member needs ${formatResource(task)}, ${noNodeHolds(partition)}`;
+    return `${count === 1 ? 'The command' : 'Each member'} needs ${formatResource(task)}, ${noNodeHolds(partition)}`;
   }
   const membersIn = (room: Resource): number => {
     // Rounding never takes a size that fits a node past that node.
@@ -86,6 +86,12 @@ function whyGangCannotFit(
     .reduce((a, b) => Math.min(a, b), alone);
   const most = alone - displaced;
   if (most >= count) return '';
+  if (count === 1) {
+    return (
+      `The command needs ${formatResource(member)}, which leaves no room on any node${which} for its ` +
+      `ApplicationMaster (${formatResource(master)}). Ask for less, or add a node.`
+    );
+  }
   const total = nodes.reduce(addResources, NO_RESOURCE);
   const holders =
     nodes.length === 1 ? `the one node${which} has` : `the ${nodes.length} nodes${which} have`;

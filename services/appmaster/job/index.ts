@@ -13,9 +13,16 @@ export {
   type GangEnd,
   type GangStart,
   type JournalEntry,
+  type Keepings,
   type StageEntry,
   type TaskOutput,
   type TaskResult,
 } from './journal-format';
-export { readJob, type ReadJobOptions, readTaskOutput } from './read';
-export { GANG_APPLICATION_TYPE, JOB_APPLICATION_TYPE, submitCommandJob } from './submit';
+export { readJob, type ReadJobOptions, readKeptFiles, readTaskOutput } from './read';
+export type { StoredFile } from './stored-file';
+export {
+  GANG_APPLICATION_TYPE,
+  JOB_APPLICATION_TYPE,
+  SINGLE_APPLICATION_TYPE,
+  submitCommandJob,
+} from './submit';

@@ -31,6 +31,19 @@ describe('the journal format', () => {
     expect(encodeEntry(decodeEntry(stored)!)).toEqual(stored);
   });
 
+  test('a list of kept files comes last, where a reader that knows of none passes over it', () => {
+    const kept = { kind: 'inline', bytes: Buffer.from('[]') } as const;
+    const stored = Buffer.from(encodeEntry({ ...result, kept }));
+    expect(stored.toString('latin1')).toMatch(
+      /^\{"version":1,.*"kept":\{"size":2\}\}\n\xff\n\0\[\]$/,
+    );
+    expect(decodeEntry(stored)).toEqual({ ...result, kept });
+    const ofMember = Buffer.from(
+      '{"version":1,"kind":"gang-files","rank":1,"kept":{"size":2}}\n[]',
+    );
+    expect(decodeEntry(ofMember)).toEqual({ kind: 'gang-files', rank: 1, kept });
+  });
+
   test('two inline outputs stay apart', () => {
     const both = { ...result, stdout: { kind: 'inline', bytes: Buffer.from('out\n') } } as const;
     expect(decodeEntry(encodeEntry(both))).toEqual(both);
@@ -129,7 +142,7 @@ describe('on two nodes of 4 GB and 2 vcores, and a gpu node of 16 GB and 8', () 
     ],
     [check(512, 1, gang(3, true)), /one per node, can never fit.* room for 2 of them\./],
     [check(4096, 1, gang(2)), /room for 1 of them beside the job's ApplicationMaster \(192 MB/],
-    [check(512, 3, gang(1)), /Each member needs 512 MB, 3 vcores, which no node/],
+    [check(512, 3, gang(1)), /The command needs 512 MB, 3 vcores, which no node/],
     [check(512, 1, { ...gang(2, true), label: 'gpu' }), /the one node with the label "gpu"/],
   ])('refusal %# has the numbers', (submit, message) => expect(submit).toThrow(message));
 });

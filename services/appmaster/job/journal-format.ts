@@ -15,15 +15,25 @@ export type TaskOutput =
 
 export const NO_OUTPUT: TaskOutput = { kind: 'inline', bytes: new Uint8Array() };
 
+/** What became of the files that a task or a member wrote. */
+export interface Keepings {
+  /** The list of those that are stored, if any are. `readKeptFiles` reads it. */
+  readonly kept?: TaskOutput | undefined;
+  /** A new file that was not kept. An executor names only the first that it meets. */
+  readonly leftFile?: string | undefined;
+}
+
 /** Announces a set of tasks, once, before any of their results. */
 export interface StageEntry {
   readonly kind: 'stage';
   readonly stage: number;
   readonly taskCount: number;
+  /** Present when each task's input is the name of a file that it was sent. */
+  readonly inputKind?: 'file' | undefined;
 }
 
 /** The last try of one task. A journal holds at most one for each task. */
-export interface TaskResult {
+export interface TaskResult extends Keepings {
   readonly kind: 'task';
   readonly stage: number;
   /** Its place in the stage, from 0. */
@@ -51,6 +61,12 @@ export interface GangStart {
   readonly members: readonly { readonly containerId: string; readonly nodeId: string }[];
 }
 
+/** A member's program has ended. A later `gang-start` makes this void. */
+export interface GangFiles extends Keepings {
+  readonly kind: 'gang-files';
+  readonly rank: number;
+}
+
 /** A gang has ended, perhaps before it could start. */
 export interface GangEnd {
   readonly kind: 'gang-end';
@@ -64,19 +80,24 @@ export interface GangEnd {
   readonly diagnostics: string;
 }
 
-export type JournalEntry = StageEntry | TaskResult | GangStart | GangEnd;
+export type JournalEntry = StageEntry | TaskResult | GangStart | GangFiles | GangEnd;
 
-const KINDS: readonly unknown[] = ['stage', 'task', 'gang-start', 'gang-end'];
+const KINDS: readonly unknown[] = ['stage', 'task', 'gang-start', 'gang-files', 'gang-end'];
 
 interface StoredOutput {
   readonly size: number;
   readonly url?: string;
 }
 
-type StoredResult = Omit<TaskResult, 'stdout' | 'stderr'> & {
-  readonly stdout: StoredOutput;
-  readonly stderr: StoredOutput;
-};
+/** The fields that hold outputs, in the order of their bytes. New ones must go last. */
+const OUTPUT_FIELDS = {
+  task: { stdout: 'required', stderr: 'required', kept: 'optional' },
+  'gang-files': { kept: 'optional' },
+} as const;
+
+function outputFieldsOf(kind: unknown): [string, 'required' | 'optional'][] {
+  return kind === 'task' || kind === 'gang-files' ? Object.entries(OUTPUT_FIELDS[kind]) : [];
+}
 
 function storedOutput(output: TaskOutput): StoredOutput {
   return output.kind === 'inline'
@@ -84,17 +105,15 @@ function storedOutput(output: TaskOutput): StoredOutput {
     : { size: output.size, url: output.url };
 }
 
-function headerLine(fields: Exclude<JournalEntry, TaskResult> | StoredResult): Buffer {
-  return Buffer.from(`${JSON.stringify({ version: FORMAT_VERSION, ...fields })}\n`);
-}
-
 export function encodeEntry(entry: JournalEntry): Uint8Array {
-  if (entry.kind !== 'task') return headerLine(entry);
-  const { stdout, stderr } = entry;
-  return Buffer.concat([
-    headerLine({ ...entry, stdout: storedOutput(stdout), stderr: storedOutput(stderr) }),
-    ...[stdout, stderr].flatMap((output) => (output.kind === 'inline' ? [output.bytes] : [])),
-  ]);
+  const fields: Record<string, unknown> = { version: FORMAT_VERSION, ...entry };
+  const bodies: Uint8Array[] = [];
+  for (const [name] of outputFieldsOf(entry.kind)) {
+    const output = fields[name] as TaskOutput | undefined;
+    fields[name] = output && storedOutput(output);
+    if (output?.kind === 'inline') bodies.push(output.bytes);
+  }
+  return Buffer.concat([Buffer.from(`${JSON.stringify(fields)}\n`), ...bodies]);
 }
 
 function unreadable(why: string): HeddleError {
@@ -109,17 +128,17 @@ function parseHeader(line: Buffer): Record<string, unknown> {
   }
 }
 
-function restoreResult(stored: StoredResult, body: Buffer): TaskResult {
+function restoreOutputs(fields: Record<string, unknown>, body: Buffer): void {
   let offset = 0;
-  const restore = (output: StoredOutput | undefined): TaskOutput => {
-    if (output?.url !== undefined) return { kind: 'file', url: output.url, size: output.size };
-    if (!output || offset + output.size > body.length) {
+  for (const [name, need] of outputFieldsOf(fields.kind)) {
+    const output = fields[name] as StoredOutput | undefined;
+    if (!output && need === 'optional') continue;
+    if (output?.url !== undefined) {
+      fields[name] = { kind: 'file', url: output.url, size: output.size };
+    } else if (!output || offset + output.size > body.length) {
       throw unreadable('holds a result whose output is cut short.');
-    }
-    offset += output.size;
-    return { kind: 'inline', bytes: body.subarray(offset - output.size, offset) };
-  };
-  return { ...stored, stdout: restore(stored.stdout), stderr: restore(stored.stderr) };
+    } else fields[name] = { kind: 'inline', bytes: body.subarray(offset, (offset += output.size)) };
+  }
 }
 
 /** Returns nothing for an entry of a kind that this release does not know. */
@@ -132,9 +151,8 @@ export function decodeEntry(bytes: Uint8Array): JournalEntry | undefined {
   if (version > FORMAT_VERSION) {
     throw unreadable(`has format ${version}, from a later release. Upgrade Heddle to read it.`);
   }
-  return fields.kind === 'task'
-    ? restoreResult(fields as unknown as StoredResult, buffer.subarray(lineEnd + 1))
-    : (fields as unknown as JournalEntry);
+  restoreOutputs(fields, buffer.subarray(lineEnd + 1));
+  return fields as unknown as JournalEntry;
 }
 
 /** For people: `task 3 ("b.txt") exited with status 1`. */

@@ -1,5 +1,6 @@
 import type { CallOptions, HeddleClient } from '../../../client';
 import { decodeEntry, type JournalEntry, type TaskOutput } from './journal-format';
+import { decodeFileList, type StoredFile } from './stored-file';
 
 export interface ReadJobOptions extends CallOptions {
   /** Keep reading until the application has ended. Default: stop at the present end. */
@@ -32,4 +33,17 @@ export async function* readTaskOutput(
       ? client.files.download(output.url, { applicationId, signal })
       : [output.bytes];
   for await (const piece of pieces) if (piece.length > 0) yield piece;
+}
+
+/** The files that an entry's `kept` lists. */
+export async function readKeptFiles(
+  client: HeddleClient,
+  applicationId: string,
+  kept: TaskOutput,
+  options: CallOptions = {},
+): Promise<StoredFile[]> {
+  const pieces: Uint8Array[] = [];
+  for await (const piece of readTaskOutput(client, applicationId, kept, options))
+    pieces.push(piece);
+  return decodeFileList(Buffer.concat(pieces));
 }

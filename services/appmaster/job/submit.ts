@@ -6,13 +6,23 @@ import { distPath } from '../../../lib/package';
 import { DEFAULT_KILL_GRACE_MS, type LocalResource } from '../../../lib/protocol/launch-context';
 import type { Resource } from '../../../lib/resources';
 import { executorSize } from '../allocator/executor-size';
-import { checkCommandJob, type CommandJob, JOB_LIMITS } from './command-job';
+import { alternativesOf } from '../files/patterns';
+import { checkCommandJob, type CommandJob, countTasks, gangOf, JOB_LIMITS } from './command-job';
 import { checkFit } from './fit';
 import { type JobPlan, LINES_FILE, PLAN_FILE, PROGRAM_FILE } from './plan';
 
 /** The `applicationType`s of the applications whose journals `readJob` understands. */
 export const JOB_APPLICATION_TYPE = 'heddle-job';
 export const GANG_APPLICATION_TYPE = 'heddle-gang';
+export const SINGLE_APPLICATION_TYPE = 'heddle-command';
+
+const APPLICATION_TYPES = {
+  range: JOB_APPLICATION_TYPE,
+  lines: JOB_APPLICATION_TYPE,
+  files: JOB_APPLICATION_TYPE,
+  replicas: GANG_APPLICATION_TYPE,
+  single: SINGLE_APPLICATION_TYPE,
+} as const;
 
 const DRIVER_BASE_MB = 192;
 
@@ -20,6 +30,11 @@ const DRIVER_BASE_MB = 192;
 function driverSize(lines: readonly string[], linesBytes: number): Resource {
   const linesMb = Math.floor((linesBytes + 4 * lines.length) / 1024 ** 2);
   return { memoryMb: DRIVER_BASE_MB + linesMb, vcores: 0 };
+}
+
+function linesOf({ tasks }: CommandJob): readonly string[] | undefined {
+  if (tasks.kind === 'files') return tasks.files.map((file) => JSON.stringify(file));
+  return tasks.kind === 'lines' ? tasks.lines : undefined;
 }
 
 function planOf(job: CommandJob, program: LocalResource): JobPlan {
@@ -33,8 +48,12 @@ function planOf(job: CommandJob, program: LocalResource): JobPlan {
       resource: job.resource,
       timeoutMs: job.taskTimeoutMs ?? 0,
       killGraceMs: job.killGraceMs ?? DEFAULT_KILL_GRACE_MS,
+      outputs: (job.outputs ?? []).flatMap(alternativesOf),
     },
-    tasks: tasks.kind === 'lines' ? { kind: 'lines', count: tasks.lines.length } : tasks,
+    tasks:
+      tasks.kind === 'lines' || tasks.kind === 'files'
+        ? { kind: tasks.kind, count: countTasks(tasks) }
+        : tasks,
     files: job.files ?? [],
     retries: job.retries ?? 0,
     maxExecutors: job.maxExecutors ?? JOB_LIMITS.executors,
@@ -56,14 +75,14 @@ export async function submitCommandJob(
   { signal }: CallOptions = {},
 ): Promise<string> {
   checkCommandJob(job);
-  const lines = job.tasks.kind === 'lines' ? job.tasks.lines : [];
-  const text = Buffer.from(`${lines.join('\n')}\n`);
-  const driver = driverSize(lines, text.length);
+  const lines = linesOf(job);
+  const text = Buffer.from(`${lines?.join('\n') ?? ''}\n`);
+  const driver = driverSize(lines ?? [], text.length);
   const [{ applicationId, minimumCapability, ignoresVcores }, nodes] = await Promise.all([
     client.newApplication({ signal }),
     client.listNodes({ signal }),
   ]);
-  const replicas = job.tasks.kind === 'replicas' ? job.tasks : undefined;
+  const replicas = gangOf(job.tasks);
   const counted = (size: Resource): Resource => (ignoresVcores ? { ...size, vcores: 0 } : size);
   const sizes = { task: counted(job.resource), driver, minimum: counted(minimumCapability) };
   // A node that is away may return, as all do just after the ResourceManager has restarted.
@@ -79,7 +98,7 @@ export async function submitCommandJob(
   });
   const [plan, ...inputs] = await Promise.all([
     upload(PLAN_FILE, JSON.stringify(planOf(job, program))),
-    ...(job.tasks.kind === 'lines' ? [upload(LINES_FILE, text)] : []),
+    ...(lines ? [upload(LINES_FILE, text)] : []),
   ]);
   const submission: Submission = {
     name: job.name ?? defaultName(job),
@@ -87,7 +106,7 @@ export async function submitCommandJob(
     priority: job.priority,
     label: job.label,
     lifetimeMs: job.lifetimeMs,
-    applicationType: replicas ? GANG_APPLICATION_TYPE : JOB_APPLICATION_TYPE,
+    applicationType: APPLICATION_TYPES[job.tasks.kind],
     resource: driver,
     plannedRequest: replicas
       ? {

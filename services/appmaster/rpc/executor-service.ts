@@ -5,13 +5,13 @@ import { type Route, routes } from '../../../lib/rpc/service';
 import { NO_OUTPUT, type TaskOutput } from '../job/journal-format';
 import type { ExecutorUpdate, Task } from '../tasks';
 
-function outputToWire(output: TaskOutput): wire.TaskOutput {
+export function outputToWire(output: TaskOutput): wire.TaskOutput {
   return output.kind === 'inline'
     ? { inline: output.bytes, url: '', size: 0 }
     : { inline: new Uint8Array(), url: output.url, size: output.size };
 }
 
-function outputFromWire(output: wire.TaskOutput | undefined): TaskOutput {
+export function outputFromWire(output: wire.TaskOutput | undefined): TaskOutput {
   if (!output) return NO_OUTPUT;
   return output.url === ''
     ? { kind: 'inline', bytes: output.inline }
@@ -26,6 +26,7 @@ async function* updatesFromWire(
       ...report,
       stdout: outputFromWire(report.stdout),
       stderr: outputFromWire(report.stderr),
+      kept: report.kept && outputFromWire(report.kept),
     }));
     yield { ...request, finished };
   }
@@ -73,6 +74,7 @@ export function connectToDriver(address: string, token: string): DriverLink {
         ...report,
         stdout: outputToWire(report.stdout),
         stderr: outputToWire(report.stderr),
+        kept: report.kept && outputToWire(report.kept),
       }));
       stream.send({ ...update, finished });
     },

@@ -1,18 +1,30 @@
-/** Both ends of the call with which a gang's members wait for each other. */
+/** Both ends of the calls with which a gang's members wait for each other, and hand in their files. */
 import { Connection } from '../../../lib/rpc/connection';
 import { ExecutorServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/executor';
 import { type Route, routes } from '../../../lib/rpc/service';
+import type { Keepings } from '../job/journal-format';
 import type { DriverPass } from '../job/plan';
 import type { Readiness } from '../tasks';
+import { outputFromWire, outputToWire } from './executor-service';
+
+/** The driver may be waiting out an absence of the ResourceManager. */
+const KEEP_TIMEOUT_MS = 15 * 60_000;
 
 /** Resolves with the gang's port when the member may start, or with nothing if it never will. */
 export type Admit = (memberId: number, readiness: Readiness) => Promise<number | undefined>;
 
-export function memberRoutes(admit: Admit): Route[] {
+/** Resolves once they are in the journal. */
+export type Keep = (memberId: number, keepings: Keepings) => Promise<void>;
+
+export function memberRoutes(admit: Admit, keep: Keep): Route[] {
   return routes(ExecutorServiceDefinition, ['executor'], {
     async join(readiness, { identity, send }) {
       const masterPort = await admit(identity.executorId, readiness);
       if (masterPort !== undefined) await send({ masterPort });
+    },
+    async keep({ kept, leftFile }, { identity }) {
+      await keep(identity.executorId, { kept: kept && outputFromWire(kept), leftFile });
+      return {};
     },
   });
 }
@@ -23,6 +35,22 @@ export async function joinGang(pass: DriverPass, readiness: Readiness): ReturnTy
     const driver = connection.stub(ExecutorServiceDefinition, () => pass.executorToken);
     for await (const { masterPort } of driver.join(readiness)) return masterPort;
     return undefined;
+  } finally {
+    connection.close();
+  }
+}
+
+export async function reportKeptFiles(
+  pass: DriverPass,
+  { kept, leftFile }: Keepings,
+): Promise<void> {
+  const connection = new Connection([pass.driverAddress]);
+  try {
+    const driver = connection.stub(ExecutorServiceDefinition, () => pass.executorToken);
+    await driver.keep(
+      { kept: kept && outputToWire(kept), leftFile },
+      { timeoutMs: KEEP_TIMEOUT_MS },
+    );
   } finally {
     connection.close();
   }

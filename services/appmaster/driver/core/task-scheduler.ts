@@ -236,10 +236,12 @@ export class TaskScheduler {
 
   private decide({ container }: Worker, report: TaskReport, tries: number): void {
     if (this.finished) return;
+    const { index, input } = this.settings.source.taskAt(report.position);
     const result: TaskResult = {
       kind: 'task',
       stage: this.settings.stage,
-      ...this.settings.source.taskAt(report.position),
+      index,
+      input,
       ...report,
       durationMs: Math.round(report.durationMs),
       tries,

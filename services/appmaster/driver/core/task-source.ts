@@ -1,9 +1,11 @@
 import { countTasks, type IndexRange } from '../../job/command-job';
+import type { StoredFile } from '../../job/stored-file';
 import type { Task } from '../../tasks';
 
 /** A stage's tasks, each made only when it is needed. */
 export interface TaskSource {
   readonly count: number;
+  readonly inputKind?: 'file';
   taskAt(position: number): Task;
 }
 
@@ -33,5 +35,19 @@ export function lineSource(text: Buffer, count: number): TaskSource {
       index: position + 1,
       input: text.toString('utf8', starts[position], (starts[position + 1] ?? 0) - 1),
     }),
+  };
+}
+
+/** `text` is as for `lineSource`, with a `StoredFile` as JSON on each line. */
+export function fileSource(text: Buffer, count: number): TaskSource {
+  const lines = lineSource(text, count);
+  return {
+    count,
+    inputKind: 'file',
+    taskAt(position) {
+      const task = lines.taskAt(position);
+      const file = JSON.parse(task.input) as StoredFile;
+      return { ...task, input: file.name, file };
+    },
   };
 }

@@ -84,6 +84,11 @@ export class GangCore {
     return this.phase.name === 'gathering' && this.members.has(memberId);
   }
 
+  /** Undefined once the member has ended, which keeps its files out of a later round's. */
+  rankOf(memberId: number): number | undefined {
+    return this.members.get(memberId)?.rank;
+  }
+
   /** Before `start`: the entries of earlier attempts, in order. */
   restore(entry: GangStart | GangEnd): void {
     this.restored = entry;
@@ -159,10 +164,11 @@ export class GangCore {
     if (phase.ready.add(member.id).size < this.members.size) return;
 
     const { timeoutMs } = this.settings;
+    const what = member.worldSize === 1 ? 'command' : 'gang';
     const timeOut = (): void =>
       this.fail({
         exitStatus: ExitStatus.KILLED_FOR_TIMEOUT,
-        diagnostics: `The gang timed out after ${formatDuration(timeoutMs)}.`,
+        diagnostics: `The ${what} timed out after ${formatDuration(timeoutMs)}.`,
       });
     const timeout = timeoutMs > 0 ? this.timers.at(this.nowMs + timeoutMs, timeOut) : undefined;
     this.phase = { name: 'running', timeout };

@@ -14,12 +14,13 @@ export interface Setback {
 
 /** `what` completes "Rank 2 …", and `detail` is whole sentences. */
 export function setbackOf(
-  { rank, container }: Member,
+  { rank, worldSize, container }: Member,
   exitStatus: number,
   what: string,
   detail: string,
 ): Setback {
-  const diagnostics = `Rank ${rank}, on ${container.nodeId}, ${what}. ${detail}`.trim();
+  const who = worldSize === 1 ? 'The command' : `Rank ${rank}`;
+  const diagnostics = `${who}, on ${container.nodeId}, ${what}. ${detail}`.trim();
   return { rank, exitStatus, diagnostics };
 }
 

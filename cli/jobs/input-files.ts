@@ -1,0 +1,132 @@
+/** The inputs of `--each-file`: finding them, naming them, and sending them. */
+import { type Dirent, readdirSync, type Stats, statSync } from 'node:fs';
+import { basename, join, posix, resolve } from 'node:path';
+import type { HeddleClient } from '../../client';
+import { forEachAtOnce } from '../../lib/async';
+import { errorCode, HeddleError, quote } from '../../lib/errors';
+import { LIMITS } from '../../lib/limits';
+import { describeSystemError } from '../../lib/text-file';
+import {
+  alternativesOf,
+  hasWildcard,
+  leavesFolder,
+  Patterns,
+} from '../../services/appmaster/files/patterns';
+import { JOB_LIMITS, type StoredFile } from '../../services/appmaster/job';
+import { clearProgress, showProgress } from '../output';
+
+/** Enough for the ResourceManager's waits for its disk to overlap. */
+const UPLOADS_AT_ONCE = 16;
+
+export interface InputFile {
+  /** On this machine. */
+  readonly path: string;
+  /** Inside its task's folder. */
+  readonly name: string;
+  readonly size: number;
+}
+
+function badFile(message: string): HeddleError {
+  return new HeddleError('BAD_FILE', message);
+}
+
+/** Undefined if nothing is there. Any other failure would silently drop tasks, so it is thrown. */
+function read<Result>(path: string, how: (path: string) => Result): Result | undefined {
+  try {
+    return how(path);
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '') && !path.includes('\ufffd')) {
+      return undefined;
+    }
+    const cause = path.includes('\ufffd') ? 'its name is not UTF-8' : describeSystemError(error);
+    throw badFile(`Cannot read ${quote(path)}: ${cause}.`);
+  }
+}
+
+function statOf(path: string): Stats | undefined {
+  return read(path, (each) => statSync(each));
+}
+
+/** The paths, relative to `base`, that match. As in a shell, `**` enters no link to a folder. */
+function* walk(base: string, pattern: string): Generator<string> {
+  const patterns = new Patterns([pattern]);
+  const entersLinks = !pattern.split('/').includes('**');
+  const list = (path: string): Dirent[] => readdirSync(path, { withFileTypes: true });
+  const folders = [''];
+  for (const folder of folders) {
+    for (const entry of read(join(base, folder), list) ?? []) {
+      const path = posix.join(folder, entry.name);
+      if (!entry.isDirectory() && patterns.matches(path)) yield path;
+      const isFolder = entry.isDirectory() || (entersLinks && entry.isSymbolicLink());
+      if (isFolder && patterns.mayMatchInside(path)) folders.push(path);
+    }
+  }
+}
+
+/**
+ * A file under the current folder keeps its path. One elsewhere is named from the last folder
+ * before the first wildcard, so that no name leads out of a task's folder.
+ */
+function* candidatesOf(pattern: string, isLiteral: boolean): Generator<Omit<InputFile, 'size'>> {
+  const parts = pattern.split('/');
+  const firstWild = isLiteral ? -1 : parts.findIndex(hasWildcard);
+  if (firstWild < 0) {
+    yield { path: pattern, name: leavesFolder(pattern) ? basename(pattern) : pattern };
+    return;
+  }
+  const base = parts.slice(0, firstWild).join('/') || (firstWild > 0 ? '/' : '.');
+  const top = leavesFolder(base) ? basename(resolve(base)) : base;
+  for (const path of walk(base, parts.slice(firstWild).join('/'))) {
+    yield { path: join(base, path), name: posix.join(top, path) };
+  }
+}
+
+function noMatch(pattern: string): HeddleError {
+  const advice = statOf(pattern)?.isDirectory()
+    ? `It is a folder: for the files in it, give '${posix.join(pattern, '**')}'.`
+    : `It was looked for from ${process.cwd()}. Only ** goes into subfolders, and a wildcard ` +
+      'matches no name that starts with a dot.';
+  return badFile(`No file matches ${quote(pattern)}, so there is nothing to run. ${advice}`);
+}
+
+/** In the order of their names. A path that exists as written is not read as a pattern. */
+export function findInputFiles(pattern: string): InputFile[] {
+  const isLiteral = statOf(pattern)?.isFile() ?? false;
+  const found = new Map<string, InputFile>();
+  for (const alternative of isLiteral ? [posix.normalize(pattern)] : alternativesOf(pattern)) {
+    for (const { path, name } of candidatesOf(alternative, isLiteral)) {
+      const stats = statOf(path);
+      if (!stats?.isFile()) continue;
+      const other = found.get(name)?.path ?? path;
+      if (resolve(other) !== resolve(path)) {
+        throw badFile(
+          `${quote(other)} and ${quote(path)} would both be named ${quote(name)}. ` +
+            'Run from a folder that holds both, and give a relative pattern.',
+        );
+      }
+      if (stats.size > LIMITS.uploadBytes) {
+        throw badFile(`${quote(path)} is larger than the limit of ${LIMITS.uploadBytes} bytes.`);
+      }
+      if (found.set(name, { path, name, size: stats.size }).size > JOB_LIMITS.inputFiles) {
+        throw badFile(`More than ${JOB_LIMITS.inputFiles} files match ${quote(pattern)}.`);
+      }
+    }
+  }
+  if (found.size === 0) throw noMatch(pattern);
+  return [...found.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+export async function sendInputFiles(
+  client: HeddleClient,
+  inputs: readonly InputFile[],
+  signal: AbortSignal,
+): Promise<StoredFile[]> {
+  const files = new Array<StoredFile>(inputs.length);
+  let sent = 0;
+  await forEachAtOnce(inputs, UPLOADS_AT_ONCE, async ({ path, name, size }, position) => {
+    const { url, executable = false } = await client.files.upload(path, { signal });
+    files[position] = { name, url, size, executable };
+    showProgress(`Sent ${++sent} of ${inputs.length} input files`);
+  }).finally(clearProgress);
+  return files;
+}
