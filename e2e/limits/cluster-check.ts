@@ -13,6 +13,9 @@ import { hold, type Mode } from './container-checks';
 
 const HEDDLE = distPath('heddle.js');
 
+/** An emulated machine on a busy host is some fifty times slower. */
+const patiently: typeof waitFor = (condition, what) => waitFor(condition, what, 300_000);
+
 /** Cgroups for the cluster alone, with 2,560 MB and less than two cores. */
 function makeCgroups(mode: Mode): string[] {
   const make = (controller: string, limits: Record<string, number> = {}) => {
@@ -49,7 +52,7 @@ type Client = ReturnType<typeof clientOf>;
 
 async function checkUsage({ heddle, json }: Client, mode: Mode) {
   const id = (await heddle('run', '--detach', '--', 'sh', '-c', hold(40))).stdout.trim();
-  const { usage } = await waitFor(async () => {
+  const { usage } = await patiently(async () => {
     const [container] = (await json('status', id)).containers;
     return container.usage.memoryMb >= 40 && container;
   });
@@ -74,7 +77,7 @@ async function checkCrash({ dir, json }: Client, id: string, output: () => strin
   for (const { role, pid } of JSON.parse(readFileSync(join(dir, 'processes.json'), 'utf8'))) {
     if (role === 'nodemanager') process.kill(pid, 'SIGKILL');
   }
-  await waitFor(() => output().split(' is back').length === 3);
+  await patiently(() => output().split(' is back').length === 3);
   const { state, containers } = await json('status', id);
   assert.deepEqual([state, containers.length, containers[0].state], ['RUNNING', 1, 'RUNNING']);
 }
@@ -92,7 +95,7 @@ export async function checkLocalCluster(mode: Mode, parent: string) {
   const cgroups = [...new Set(makeCgroups(mode))];
   const config = join(dir, 'heddle.yaml');
   const nodemanager = mode === 'sampling' ? { enforcement: mode } : {};
-  const resourcemanager = { 'heartbeat-interval': '200ms' };
+  const resourcemanager = { 'heartbeat-interval': mode === 'cgroup-v2' ? '2s' : '200ms' };
   writeFileSync(config, JSON.stringify({ nodemanager, resourcemanager }));
   const enter = cgroups.map((folder) => `echo $$ >'${folder}/cgroup.procs' && `).join('');
   const args = ['local', '--dir', dir, '--ports', 'auto', '--nodes', '2', '--config', config];
@@ -101,7 +104,7 @@ export async function checkLocalCluster(mode: Mode, parent: string) {
   let output = '';
   for (const stream of [local.stdout, local.stderr]) stream.on('data', (text) => (output += text));
   try {
-    await waitFor(() => output.includes('Cluster ready') || local.exitCode !== null);
+    await patiently(() => output.includes('Cluster ready') || local.exitCode !== null);
     assert.equal(local.exitCode, null, output);
     const client = clientOf(dir);
     const id = await checkUsage(client, mode);

@@ -32,7 +32,7 @@ export const hold = (megabytes: number) =>
 const SPIN = 'echo $$; while :; do :; done';
 
 function launch(node: TestNode, memoryMb: number, script: string, vcores = 1) {
-  node.size = { memoryMb, vcores };
+  node.lease = { resource: { memoryMb, vcores } };
   return node.launch(sh(script), { killGraceMs: 600_000 });
 }
 
@@ -263,7 +263,7 @@ const KILLS: Check[] = [
         const diagnostics = await until(() => node.tracker.statuses.get(id)!.diagnostics || false);
         assert.match(diagnostics, new RegExp(`^Stuck: 1 .* SIGKILL \\(pid ${pid}\\)`));
         assert.equal(node.tracker.statuses.get(id)!.state, 'RUNNING');
-        node.size = { memoryMb: 65_536, vcores: 1 };
+        node.lease = { resource: { memoryMb: 65_536, vcores: 1 } };
         assert.match((await node.run(['true'])).diagnostics, /needs 64 GB.*has 63.75 GB/);
       } finally {
         writeFileSync(state, 'THAWED');

@@ -13,8 +13,9 @@ const LONGEST_PAUSE_MS = 200;
 export async function waitFor<Value>(
   condition: () => Value | Falsy | Promise<Value | Falsy>,
   what = condition.toString(),
+  patienceMs = PATIENCE_MS,
 ): Promise<Value> {
-  const giveUpAtMs = performance.now() + PATIENCE_MS;
+  const giveUpAtMs = performance.now() + patienceMs;
   for (let pauseMs = 10; ; pauseMs = Math.min(pauseMs * 1.5, LONGEST_PAUSE_MS)) {
     let lastError = '';
     try {

@@ -457,3 +457,37 @@ test('heartbeats keep their pace when the clock is set back', () => {
   scene.core.advance(103_000);
   expect(scene.beats).toHaveLength(2);
 });
+
+describe('what the runtime finds', () => {
+  test('a sample waits for the next beat and is sent once, and the end carries the peak', () => {
+    const scene = new Scene().register();
+    scene.run(A);
+    const beats = scene.beats.length;
+    scene.core.containers.measured(A, { memoryMb: 90, cpuCores: 1 });
+    scene.core.containers.measured(A, { memoryMb: 40, cpuCores: 0.5 });
+    expect(scene.beats).toHaveLength(beats);
+    scene.order({});
+    scene.order({});
+    expect(scene.beats.slice(beats).map(({ usage }) => usage)).toEqual([
+      [{ containerId: A, memoryMb: 40, peakMemoryMb: 90, cpuCores: 0.5 }],
+      [],
+    ]);
+    scene.end(A);
+    expect(scene.lastStatuses).toMatchObject([{ state: 'COMPLETE', peakMemoryMb: 90 }]);
+  });
+
+  test('R09: a container that will not die shows as stuck, and keeps its room until it does', () => {
+    const scene = new Scene().register();
+    scene.run(A);
+    scene.run(B);
+    scene.order({ containersToStop: [stopOrder(A)] });
+    scene.flush();
+    scene.core.containers.stuck(A, 'Stuck.');
+    expect(scene.lastStatuses).toEqual([{ containerId: A, state: 'RUNNING', diagnostics: 'Stuck.' }]);
+    expect(reasonOf(() => scene.start(C))).toBe('NODE_FULL');
+    scene.reply();
+    scene.end(A);
+    expect(scene.lastStatuses).toMatchObject([{ exitStatus: -106, diagnostics: 'Stop.' }]);
+    expect(reasonOf(() => scene.start(C))).toBe('accepted');
+  });
+});

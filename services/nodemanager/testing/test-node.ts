@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { type Logger, SILENT_LOGGER } from '../../../lib/logger';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
 import type { ContainerIdentity } from '../../../lib/tokens';
-import type { Resource } from '../../../lib/resources';
 import { type NodeManagerSettings, type RunningNodeManager, startNodeManager } from '..';
 import { ScriptedTracker } from './scripted-tracker';
 import { until } from './support';
@@ -47,14 +46,10 @@ export class TestNode {
     await this.tracker.stop();
   }
 
-  /** The size of the containers that are granted from now on. */
-  size: Resource = { memoryMb: 256, vcores: 1 };
-
   grant() {
     const id = containerId(++this.sequence);
     const token = containerToken({
       containerId: id,
-      resource: this.size,
       nodeId: this.node.nodeId,
       registration: this.tracker.registrations.length,
       expiresAtMs: Date.now() + 600_000,

@@ -455,3 +455,27 @@ test('whatever goes wrong, each task is committed exactly once, with its own res
   });
   fc.assert(property, { seed: 2, numRuns: 150 });
 });
+
+describe('a task that runs out of memory', () => {
+  const failure = { exitStatus: -104, diagnostics: expect.stringMatching(/512 MB. Try --memory/) };
+
+  test('uses a try each time', () => {
+    const attempt = new Attempt(1, { retries: 1 });
+    for (const executorId of [1, 2]) {
+      attempt.addExecutors(1);
+      attempt.lose(executorId, -104);
+    }
+    expect(attempt.journal).toMatchObject([{ ...failure, tries: 2 }]);
+  });
+
+  test('runs once more if an earlier task may have left that memory in use', () => {
+    const attempt = new Attempt(2);
+    attempt.addExecutors(1);
+    attempt.runTask(1);
+    attempt.lose(1, -104);
+    expect(attempt.journal).toHaveLength(1);
+    attempt.addExecutors(1);
+    attempt.lose(2, -104);
+    expect(attempt.journal[1]).toMatchObject({ ...failure, index: 2, tries: 1 });
+  });
+});
