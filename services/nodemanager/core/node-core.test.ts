@@ -483,7 +483,9 @@ describe('what the runtime finds', () => {
     scene.order({ containersToStop: [stopOrder(A)] });
     scene.flush();
     scene.core.containers.stuck(A, 'Stuck.');
-    expect(scene.lastStatuses).toEqual([{ containerId: A, state: 'RUNNING', diagnostics: 'Stuck.' }]);
+    expect(scene.lastStatuses).toEqual([
+      { containerId: A, state: 'RUNNING', diagnostics: 'Stuck.' },
+    ]);
     expect(reasonOf(() => scene.start(C))).toBe('NODE_FULL');
     scene.reply();
     scene.end(A);

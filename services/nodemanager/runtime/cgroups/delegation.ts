@@ -32,16 +32,23 @@ function isAloneIn(folder: string): boolean {
   return membersOf(folder).every((pid) => pid === process.pid);
 }
 
+/** Leaves everything as it is while anything else is in the leaf, or may rely on a controller. */
+async function stepUp(folder: string, controllers: readonly string[]): Promise<void> {
+  const leaf = join(folder, LEAF);
+  const enabled = read(folder, 'cgroup.subtree_control').split(/\s/).filter(Boolean);
+  const isNeeded =
+    enabled.some((name) => !controllers.includes(name)) ||
+    (enabled.length > 0 && childrenOf(folder).some((child) => child !== leaf));
+  if (isNeeded || !isAloneIn(leaf)) return;
+  await switchControllers(folder, '-', controllers);
+  await write(folder, 'cgroup.procs', process.pid);
+  await removeIfEmpty(leaf);
+}
+
 async function stepDown(folder: string, controllers: readonly string[]): Promise<Delegation> {
   if (!isAloneIn(folder)) throw new HeddleError('CANNOT_START', `other processes share ${folder}`);
   const leaf = join(folder, LEAF);
-  const undo = async (): Promise<void> => {
-    const isShared = childrenOf(folder).some((child) => basename(child).match(/^heddle-\d/));
-    if (isShared || !isAloneIn(leaf)) return;
-    await switchControllers(folder, '-', controllers);
-    await write(folder, 'cgroup.procs', process.pid);
-    await removeIfEmpty(leaf);
-  };
+  const undo = (): Promise<void> => stepUp(folder, controllers);
   await mkdir(leaf, { recursive: true });
   try {
     await write(leaf, 'cgroup.procs', process.pid);
@@ -63,7 +70,9 @@ export async function takeDelegation(own: string): Promise<Delegation> {
   await access(join(folder, 'cgroup.procs'), constants.W_OK);
   try {
     await switchControllers(folder, '+', controllers);
-    return { folder, controllers, undo: () => Promise.resolve() };
+    // The last daemon to leave the leaf removes it, whichever of them made it.
+    const undo = folder === own ? () => Promise.resolve() : () => stepUp(folder, controllers);
+    return { folder, controllers, undo };
   } catch (error) {
     if (errorCode(error) !== 'EBUSY') throw error;
     return stepDown(folder, controllers);
