@@ -41,7 +41,11 @@ const inspectAsThisProcess: Inspector = async (paths) => {
   const program = paths[kinds.indexOf('program')];
   const file = program === undefined ? undefined : await open(program).catch(() => undefined);
   const head = Buffer.alloc(HEAD_BYTES);
-  await file?.read(head).finally(() => file.close());
+  try {
+    await file?.read(head);
+  } finally {
+    await file?.close();
+  }
   return { kinds, head: head.toString() };
 };
 

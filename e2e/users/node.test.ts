@@ -2,16 +2,21 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { ExitStatus } from '../../lib/exit-status';
+import { PROCESS_TABLE, startTimeOf } from '../../lib/processes';
 import { removeTree } from '../../services/nodemanager/folders';
+import { ContainerLogs } from '../../services/nodemanager/logs/container-logs';
+import { CensusTaker } from '../../services/nodemanager/runtime/sampling/census';
 import { until, urlOf } from '../../services/nodemanager/testing/support';
 import { sh, TestNode } from '../../services/nodemanager/testing/test-node';
-import { openInside } from '../../services/nodemanager/users/guarded-files';
+import { containerId } from '../../services/nodemanager/testing/tokens';
+import { commandAs } from '../../services/nodemanager/users/run-as';
 import { openFolder } from './support';
 
 const SETTINGS = { containerUser: undefined, minimumUid: 1 };
 const NOBODY = 65_534;
-const node = new TestNode(join(openFolder(), 'node'));
+const node = new TestNode(join(openFolder(), 'heddle', 'node'));
 /** Where containers are told that it is time to end. */
 const gates = openFolder();
 const waitFor = (gate: string) => `until [ -e '${join(gates, gate)}' ]; do sleep 0.01; done`;
@@ -68,6 +73,12 @@ describe('who a container is', () => {
     ['ada', '4294967295', 'is not a Unix user or group id'],
   ])('%s as %s is refused', async (user, unixUser, message) => {
     expect(await as(user, unixUser).run(['id'])).toMatchObject(refused(message));
+  });
+
+  test('every group of an account is passed on', () => {
+    const account = { name: 'a', uid: 54_321, gid: 7, groups: [7, 8, 54_322] };
+    const [program, ...args] = commandAs(account, ['id', '-G']);
+    expect(execFileSync(program, args).toString()).toBe('7 8 54322\n');
   });
 
   test('it has its variables, arguments and secrets, and writes to all its folders', async () => {
@@ -168,6 +179,18 @@ describe('what a container can reach', () => {
     await node.result(id);
   });
 
+  test('a file: URL gives it what it could read itself, and no more', async () => {
+    const fetching = (mode: number) => {
+      const path = fileIn(openFolder(), 'data', 'text', mode);
+      fs.chownSync(path, 1, 1);
+      return { localResources: [{ name: 'data', url: `file://${path}` }] };
+    };
+    const [own, cat] = [fetching(0o600), ['cat', 'data']];
+    expect(await as('daemon').run(cat, own)).toMatchObject({ stdout: 'text' });
+    expect(await as('nobody').run(cat, own)).toMatchObject(refused('permission denied'));
+    expect(await as('nobody').run(cat, fetching(0o644))).toMatchObject({ stdout: 'text' });
+  });
+
   test('a fetched file can be read and replaced, but not changed', async () => {
     node.tracker.files.set(urlOf('shared'), Buffer.from('shared'));
     const localResources = [{ name: 'in/data', url: urlOf('shared') }];
@@ -207,19 +230,43 @@ describe("root and a user's folders", () => {
     expect(fs.readdirSync(kept)).toHaveLength(500);
   });
 
-  test("root reads only the user's own regular files there", async () => {
-    const [folder, outside] = [openFolder(), openFolder()];
-    fs.mkdirSync(join(folder, 'inner'));
-    const own = [fileIn(folder, 'inner/own', 'own', 0o600), fileIn(outside, 'own', '', 0o600)];
-    for (const path of [folder, ...own]) fs.chownSync(path, NOBODY, NOBODY);
-    fs.linkSync(fileIn(outside, 'roots', '', 0o600), join(folder, 'hard'));
-    fs.symlinkSync(outside, join(folder, 'link'));
-    fs.symlinkSync(own[1]!, join(folder, 'soft'));
-    execFileSync('mkfifo', [join(folder, 'pipe')]);
-    for (const name of ['hard', 'soft', 'link/own', 'pipe', 'inner', 'inner/../inner/own', 'no']) {
-      expect([name, await openInside(folder, name)]).toEqual([name, undefined]);
+  test("only the user's own regular files are logs", async () => {
+    const script = `cd "$LOG_DIRS"; echo own >own; ln -s own soft; mkfifo pipe; mkdir folder; echo`;
+    const id = as('nobody').launch(sh(`${script}; ${waitFor('read')}`));
+    await node.lines(id);
+    // As the user could, where the kernel does not protect hard links.
+    fs.linkSync(fileIn(openFolder(), 'roots', 'secret', 0o600), join(node.dir, 'logs', id, 'hard'));
+    const logs = new ContainerLogs(join(node.dir, 'logs'));
+    const read = (name: string) =>
+      text(logs.read({ containerId: id, name, offset: 0, follow: false }, AbortSignal.any([])));
+    expect((await logs.list(id)).map(({ name }) => name)).toEqual(['own', 'stderr', 'stdout']);
+    expect(await read('own')).toBe('own\n');
+    for (const name of ['hard', 'soft', 'pipe', 'folder']) {
+      await expect(read(name)).rejects.toThrow('has no log named');
     }
-    const file = await openInside(folder, 'inner/own');
-    expect(await file?.readFile('utf8').finally(() => file.close())).toBe('own');
+    open('read');
+    await node.result(id);
   });
+});
+
+test("without cgroups, another user's process is not charged to a container that it names", async () => {
+  const folder = join(openFolder(), containerId(1));
+  fs.mkdirSync(folder);
+  fs.chownSync(folder, NOBODY, NOBODY);
+  const censuses = new CensusTaker(PROCESS_TABLE);
+  censuses.noteContainer((await startTimeOf(process.pid))!);
+  const pids = [NOBODY, 1].map((uid) => {
+    const env = { PATH: process.env.PATH, HEDDLE_WORK_DIR: folder };
+    const script = `setsid sh -c 'echo $$; exec sleep 600 >&-' 2>&- &`;
+    return Number(execFileSync('sh', ['-c', script], { uid, gid: uid, env, cwd: '/' }));
+  });
+  try {
+    await until(() =>
+      pids.every((pid) => fs.readFileSync(`/proc/${pid}/comm`, 'utf8') === 'sleep\n'),
+    );
+    const named = await until(async () => (await censuses.take()).byWorkFolder.get(folder));
+    expect(named.map(({ pid }) => pid)).toEqual([pids[0]]);
+  } finally {
+    for (const pid of pids) process.kill(pid);
+  }
 });

@@ -19,7 +19,7 @@ import { DEFAULT_FILE_CACHE_MB, DEFAULT_LIMITS, type NodeManagerSettings } from 
 import { type Membership, NodeStore } from './store';
 import { TrackerLink } from './tracker-link';
 import { ContainerUsers } from './users/container-users';
-import { openDataFolder } from './users/ownership';
+import { makeWayTo, openDataFolder } from './users/ownership';
 
 export { detectCapacity, type NodeManagerSettings } from './settings';
 
@@ -51,6 +51,7 @@ async function listen(
 async function startIn(
   dir: string,
   settings: NodeManagerSettings,
+  users: ContainerUsers,
   enforcer: Enforcer,
   logger: Logger,
 ): Promise<{ nodeId: string; node: NodeManager }> {
@@ -64,7 +65,6 @@ async function startIn(
   for (const folder of Object.values<string>({ ...folders })) {
     await mkdir(folder, { recursive: true, mode: 0o700 });
   }
-  const users = await ContainerUsers.open(settings);
   if (users.switches) await openDataFolder(dir);
   const store = new NodeStore(dir);
   const { storageId, membership } = await store.readIdentity();
@@ -115,6 +115,8 @@ export async function startNodeManager(
   settings: NodeManagerSettings,
   logger: Logger,
 ): Promise<RunningNodeManager> {
+  const users = await ContainerUsers.open(settings);
+  if (users.switches) await makeWayTo(settings.dir);
   const lock = await lockFolder(settings.dir, 'NodeManager');
   let enforcer: Enforcer | undefined;
   const release = async (): Promise<void> => {
@@ -130,6 +132,7 @@ export async function startNodeManager(
     const { nodeId, node } = await startIn(
       await realpath(settings.dir),
       settings,
+      users,
       enforcer,
       logger,
     );

@@ -1,6 +1,6 @@
 /** The containers' log folders: made at the start, read while they grow, and removed once stored. */
-import { constants, type FSWatcher, watch } from 'node:fs';
-import { type FileHandle, lstat, lutimes, mkdir, open, opendir, writeFile } from 'node:fs/promises';
+import { type FSWatcher, watch } from 'node:fs';
+import { type FileHandle, lstat, lutimes, mkdir, opendir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Doorbell } from '../../../lib/async';
 import { errorCode, HeddleError, quote } from '../../../lib/errors';
@@ -10,12 +10,11 @@ import type { LogFile } from '../../../lib/protocol/containers';
 import { checkLogName } from '../../../lib/protocol/logs';
 import { describeSystemError } from '../../../lib/text-file';
 import { removeTree } from '../folders';
+import { isOwnFile, openOwnFile } from '../users/guarded-files';
 
 const STREAMS = ['stdout', 'stderr'];
 /** For file systems that report no changes, and machines that have run out of watches. */
 const FALLBACK_POLL_MS = 250;
-/** Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-const OPEN_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 export interface LogRequest {
   readonly containerId: string;
@@ -34,19 +33,14 @@ interface LiveLogs {
   readonly followers: Set<Doorbell>;
 }
 
-/** Undefined unless `name` is a regular file. */
+/** Undefined unless `name` is a regular file of the container's own. */
 async function openLog(folder: string, name: string): Promise<FileHandle | undefined> {
-  let file: FileHandle;
   try {
-    file = await open(join(folder, name), OPEN_FLAGS);
+    return await openOwnFile(folder, name);
   } catch (error) {
-    if (['ENOENT', 'ELOOP', 'ENXIO', 'EOPNOTSUPP'].includes(errorCode(error) ?? '')) return;
     const reason = errorCode(error) === 'EACCES' ? 'ACCESS_DENIED' : 'BAD_FILE';
     throw new HeddleError(reason, `Cannot read ${quote(name)}: ${describeSystemError(error)}.`);
   }
-  if ((await file.stat()).isFile()) return file;
-  await file.close();
-  return undefined;
 }
 
 /** Up to the present end, so that a fast writer cannot keep a reader for ever. */
@@ -127,10 +121,11 @@ export class ContainerLogs {
   /** However many files there are, `stdout` and `stderr` are among those listed. */
   async list(containerId: string): Promise<LogFile[]> {
     const folder = await this.folderOf(containerId);
+    const folderStats = await lstat(folder);
     const files: LogFile[] = [];
     const add = async (name: string): Promise<void> => {
       const stats = await lstat(join(folder, name)).catch(() => undefined);
-      if (stats?.isFile()) files.push({ name, size: stats.size });
+      if (stats && isOwnFile(stats, folderStats)) files.push({ name, size: stats.size });
     };
     for (const name of STREAMS) await add(name);
     for await (const { name } of await opendir(folder)) {

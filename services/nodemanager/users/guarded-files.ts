@@ -1,11 +1,8 @@
-/**
- * Reads and removes inside folders that a container can change meanwhile. On Linux each step goes
- * through the open folder before it, so a folder that is swapped for a link leads nowhere.
- */
+/** Reads and removes inside folders that a container can change meanwhile. */
 import { randomUUID } from 'node:crypto';
-import { constants } from 'node:fs';
-import { type FileHandle, open, readdir, rename, rmdir, unlink } from 'node:fs/promises';
-import { errorCode } from '../../../lib/errors';
+import { constants, type Stats } from 'node:fs';
+import { type FileHandle, lstat, open, readdir, rename, rmdir, unlink } from 'node:fs/promises';
+import { errorCode, invariant } from '../../../lib/errors';
 
 const FOLDER_FLAGS = constants.O_RDONLY | constants.O_DIRECTORY | constants.O_NOFOLLOW;
 /** Without O_NONBLOCK, opening a named pipe would wait for a writer. */
@@ -23,38 +20,36 @@ function ifNotThere(error: unknown): undefined {
   return undefined;
 }
 
+/** Leads into the open folder, even once a link has taken its name. */
 function pathThrough(folder: FileHandle): string {
   return `/proc/self/fd/${folder.fd}`;
 }
 
 /**
- * Opens a regular file beneath `folder`, whose own path the NodeManager must control. Undefined if
- * there is none, if a link is on the way, or if the folder's owner does not own it: a hard link
- * can give a user the name of a file that they cannot read. Root's folders may hold anyone's.
+ * Whether a file in a container's folder is the container's to give out. A hard link can give a
+ * user the name of a file that they cannot read, but it keeps that file's owner.
  */
-export async function openInside(folder: string, name: string): Promise<FileHandle | undefined> {
-  const steps = name.split('/');
-  if (steps.some((step) => /^\.{0,2}$|\0/.test(step))) return undefined;
-  let held: FileHandle | undefined;
+export function isOwnFile(file: Stats, folder: Stats): boolean {
+  return file.isFile() && (file.uid === folder.uid || folder.uid === process.geteuid?.());
+}
+
+/**
+ * Undefined unless `isOwnFile`. The NodeManager must control the path of `folder`, and `name` must
+ * be a single step, since the user could swap a folder on the way for a link.
+ */
+export async function openOwnFile(folder: string, name: string): Promise<FileHandle | undefined> {
+  invariant(!name.includes('/'), 'a file is named within its folder');
+  const file = await open(`${folder}/${name}`, FILE_FLAGS).catch(ifNotThere);
+  if (!file) return undefined;
+  let isOwn = false;
   try {
-    held = await open(folder, FOLDER_FLAGS);
-    const owner = (await held.stat()).uid;
-    let path = folder;
-    for (const [index, step] of steps.entries()) {
-      const parent: FileHandle = held;
-      path = `${process.platform === 'linux' ? pathThrough(parent) : path}/${step}`;
-      held = await open(path, index === steps.length - 1 ? FILE_FLAGS : FOLDER_FLAGS);
-      await parent.close();
-    }
-    const stats = await held.stat();
-    if (stats.isFile() && (stats.uid === owner || owner === 0)) return held;
-  } catch (error) {
-    await held?.close();
-    ifNotThere(error);
-    return undefined;
+    // The folder first: its files are handed over before it is.
+    const folderStats = await lstat(folder).catch(ifNotThere);
+    isOwn = folderStats !== undefined && isOwnFile(await file.stat(), folderStats);
+    return isOwn ? file : undefined;
+  } finally {
+    if (!isOwn) await file.close();
   }
-  await held.close();
-  return undefined;
 }
 
 /** False for a folder. */

@@ -27,9 +27,9 @@ export function inspectorAs(account: Account, signal: AbortSignal): Inspector {
     const [program, ...args] = commandAs(account, ['/bin/sh', '-c', SCRIPT, 'sh', ...paths]);
     const options = { env: ROOT_ENVIRONMENT, cwd: '/', signal };
     // A program need not be readable, so only the line of kinds says whether this worked.
-    const { stdout = '', stderr = '' } = await promisify(execFile)(program, args, options).catch(
+    const { stdout, stderr } = await promisify(execFile)(program, args, options).catch(
       (error: unknown) => {
-        const { stdout: printed, stderr: complaint = '' } = error as Record<string, string>;
+        const { stdout: printed = '', stderr: complaint = '' } = error as Record<string, string>;
         return { stdout: printed, stderr: complaint.trim() || describeSystemError(error) };
       },
     );

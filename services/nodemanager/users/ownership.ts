@@ -1,6 +1,6 @@
 /** Who owns what in the data folder of a NodeManager that runs containers as other users. */
-import { chmod, lchown, link, lstat, readdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { chmod, lchown, link, lstat, mkdir, readdir, realpath, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { HeddleError } from '../../../lib/errors';
 import { foldersIn } from '../folders';
 import type { ContainerPaths } from '../runtime/environment';
@@ -14,22 +14,40 @@ function unsuitable(dir: string, cause: string): HeddleError {
   return new HeddleError(
     'CANNOT_START',
     `Cannot run containers as other users in ${dir}: ${cause}. ` +
-      'Choose another --dir, such as /var/lib/heddle/nm, or add --container-user root.',
+      'Change that, choose another --dir, such as /var/lib/heddle/nm, or add --container-user root.',
   );
+}
+
+/** Call it before `dir` is made, which would make the folders above it private too. */
+export async function makeWayTo(dir: string): Promise<void> {
+  // If this fails, so does the making of `dir`, with the cause.
+  await mkdir(dirname(resolve(dir)), { recursive: true, mode: 0o755 }).catch(() => undefined);
+}
+
+/** Users must be able to pass each folder above `folder`, and to change none. */
+async function checkWayTo(folder: string, dir: string): Promise<void> {
+  for (let path = folder; path !== '/'; path = dirname(path)) {
+    const { uid, mode } = await lstat(path);
+    const isOwn = path === folder || path === dir;
+    if (uid !== 0) throw unsuitable(dir, `${path} does not belong to root`);
+    if (mode & 0o022 && (isOwn || !(mode & STICKY))) {
+      throw unsuitable(dir, `users other than root can write to ${path}`);
+    }
+    if (!isOwn && !(mode & 0o001)) throw unsuitable(dir, `they cannot enter ${path}`);
+  }
 }
 
 /** Lets users through to their own folders, if nobody but root can change the way there. */
 export async function openDataFolder(dir: string): Promise<void> {
-  for (let path = dir; path !== '/'; path = dirname(path)) {
-    const { uid, mode } = await lstat(path);
-    if (uid !== 0) throw unsuitable(dir, `${path} does not belong to root`);
-    if (mode & 0o022 && (path === dir || !(mode & STICKY))) {
-      throw unsuitable(dir, `users other than root can write to ${path}`);
-    }
-    if (path !== dir && !(mode & 0o001)) throw unsuitable(dir, `they cannot enter ${path}`);
+  const folders = foldersIn(dir);
+  const { work, scratch, logs, applications } = folders;
+  await checkWayTo(dir, dir);
+  // Any of them may be a link to another disk.
+  for (const folder of Object.values<string>({ ...folders })) {
+    await checkWayTo(await realpath(folder), dir);
+    await chmod(folder, [work, scratch, logs, applications].includes(folder) ? PASSABLE : 0o700);
   }
-  const { work, scratch, logs, applications } = foldersIn(dir);
-  for (const folder of [dir, work, scratch, logs, applications]) await chmod(folder, PASSABLE);
+  await chmod(dir, (await lstat(dir)).mode | PASSABLE);
 }
 
 /**

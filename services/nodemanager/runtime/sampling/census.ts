@@ -1,5 +1,5 @@
 /** One listing of the machine's processes, indexed so that every container can share it. */
-import { readFile } from 'node:fs/promises';
+import { lstat, readFile } from 'node:fs/promises';
 import { type ProcessFacts, type ProcessTable, startedSince } from '../../../../lib/processes';
 
 const MARKER = 'HEDDLE_WORK_DIR=';
@@ -21,12 +21,23 @@ function file<Key>(index: Map<Key, ProcessFacts[]>, key: Key, facts: ProcessFact
   else index.set(key, [facts]);
 }
 
+/** Or one user could have a process charged to another's container, and so get that killed. */
+async function mayBelongTo(pid: number, workFolder: string): Promise<boolean> {
+  try {
+    const { uid } = await lstat(workFolder);
+    return uid === process.geteuid?.() || uid === (await lstat(`/proc/${pid}`)).uid;
+  } catch {
+    return false;
+  }
+}
+
 /** '' if it names none, and undefined if that cannot be told yet, as in mid-exec. */
 async function workFolderOf(pid: number): Promise<string | undefined> {
   const environment = await readFile(`/proc/${pid}/environ`, 'utf8').catch(() => '\0');
   if (environment === '') return undefined;
   const entry = environment.split('\0').find((each) => each.startsWith(MARKER));
-  return CONTAINER_FOLDER.exec(entry?.slice(MARKER.length) ?? '')?.[0] ?? '';
+  const folder = CONTAINER_FOLDER.exec(entry?.slice(MARKER.length) ?? '')?.[0];
+  return folder !== undefined && (await mayBelongTo(pid, folder)) ? folder : '';
 }
 
 export class CensusTaker {
