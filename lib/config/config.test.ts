@@ -71,6 +71,14 @@ test.each(['gpu=2, licence = 4', '{gpu: 2, licence: 4}', '[gpu=2, licence=4]'])(
   },
 );
 
+test.each(['gpu=0,1,fpga=a', '{gpu: [0, 1], fpga: a}'])(
+  'reads devices written as %s',
+  async (text) => {
+    const { values } = await read(`nodemanager:\n  devices: ${text}`);
+    expect(values.devices).toEqual({ gpu: ['0', '1'], fpga: ['a'] });
+  },
+);
+
 test('follows an alias', async () => {
   const text = 'resourcemanager:\n  listen: &here 127.0.0.2\nnodemanager:\n  listen: *here';
   expect((await read(text)).values.listen).toBe('127.0.0.2');
