@@ -17,6 +17,8 @@ const DEFAULT_UNARY_TIMEOUT_MS = 20_000;
 
 const CHANNEL_OPTIONS: grpc.ChannelOptions = {
   'grpc.max_receive_message_length': LIMITS.responseBytes,
+  // With HTTP/2's 64 KB, a download waits for a round trip four times in every chunk.
+  'grpc-node.flow_control_window': 4 * LIMITS.chunkBytes,
   'grpc.keepalive_time_ms': 10_000,
   'grpc.keepalive_timeout_ms': 10_000,
   'grpc.initial_reconnect_backoff_ms': 100,
