@@ -136,8 +136,14 @@ test('an attached run gets everything; what is stored has both ends, and names t
 });
 
 test('a reader moves to the stored copy when the node freezes, and needs the node no more', async () => {
-  const whole = `${numbers(1_000_000)}end\n`;
-  const { id, containerId, finish } = await start('seq 1000000', 'echo end; echo oops >&2');
+  await manager.stop();
+  await startManager('--max-stored-log-size=20m');
+  // More than the buffers on the way can hold, so that the node still owes some when it freezes.
+  const whole = `${'a line\n'.repeat(2_900_000)}end\n`;
+  const { id, containerId, finish } = await start(
+    "yes 'a line' | head -n 2900000",
+    'echo end; echo oops >&2',
+  );
   const reader = client.readLog(containerId, 'stdout', { follow: true });
   const first = (await reader.next()).value!;
   await finish();
