@@ -10,7 +10,7 @@ const TOPICS: readonly (readonly [RegExp, string])[] = [
   [/timeline|metrics-?publisher|^yarn\.log\.server\./, 'the timeline and history servers'],
   [/\.ha\.|\bzk\b|failover|cluster-id|\.rm\d+$/, 'failover and ZooKeeper'],
   [/recovery|store/, 'recovery (its state is always in its own folder)'],
-  [/log-aggregation|remote-app-log/, 'log aggregation (logs stay on their nodes)'],
+  [/log-aggregation|remote-app-log/, 'log aggregation (Heddle always gathers logs)'],
   [/webapp|web-proxy|\.http\./, 'the web servers'],
   [/keytab|principal|kerberos|token/, 'Kerberos and tokens (it has its own credentials)'],
   [/aux-?services/, 'auxiliary services (its own are JavaScript modules)'],
