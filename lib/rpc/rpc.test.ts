@@ -158,7 +158,7 @@ test('leaving a two-way stream aborts its handler', async () => {
   const stream = connect(address)
     .stub(ResourceTrackerServiceDefinition, () => nodeToken)
     .nodeHeartbeat();
-  stream.send({ epoch: 1, registration: 1, responseId: 7, containerStatuses: [] });
+  stream.send({ epoch: 1, registration: 1, responseId: 7, containerStatuses: [], usage: [] });
   for await (const reply of stream.responses) {
     expect(reply.message).toMatchObject({ resync: { diagnostics: '7' } });
     expect(signal.aborted).toBe(false);
