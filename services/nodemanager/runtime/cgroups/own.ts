@@ -1,5 +1,6 @@
 /** Finds this process's own cgroups, and the limits that they put on it. */
 import { dirname, join, relative } from 'node:path';
+import { errorCode } from '../../../../lib/errors';
 import { read } from './files';
 
 /** The key of cgroup v2's one hierarchy, which names no controller. */
@@ -50,8 +51,13 @@ export function findOwnCgroups(
 function tightest(own: OwnCgroup | undefined, limitOf: (folder: string) => number): number {
   let least = Infinity;
   for (let folder = own?.folder; folder !== undefined;) {
-    const limit = limitOf(folder);
-    if (limit > 0) least = Math.min(least, limit);
+    try {
+      const limit = limitOf(folder);
+      if (limit > 0) least = Math.min(least, limit);
+    } catch (error) {
+      // A cgroup that is closed to this user is no reason for the node not to start.
+      if (errorCode(error) !== 'EACCES') throw error;
+    }
     folder = folder === own?.mountPoint ? undefined : dirname(folder);
   }
   return least;
