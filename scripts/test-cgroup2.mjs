@@ -1,5 +1,6 @@
 // Runs the checks of limits and kills under cgroup v2, whatever this machine's own kernel has:
 // Debian's cloud kernel boots in an emulator with no network device, and Node.js in its initramfs.
+// Usage: test-cgroup2.mjs [PATTERN], which picks checks by name.
 import { build } from 'esbuild';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -21,7 +22,7 @@ until [ -e /dev/nvme0n1 ] && [ -e /dev/nvme0n2 ]; do sleep 0.1; done
 mke2fs /dev/nvme0n1 >/dev/null && mount -t ext4 /dev/nvme0n1 /var/tmp
 mkswap /dev/nvme0n2 >/dev/null && swapon /dev/nvme0n2
 echo "Linux $(uname -r)"
-node /heddle/dist/guest.js
+node /heddle/dist/guest.js "$(cat /only)"
 poweroff -f
 `;
 
@@ -66,6 +67,7 @@ async function makeInitramfs(scratch) {
     mkdirSync(join(root, folder), { recursive: true });
   }
   writeFileSync(join(root, 'init'), INIT, { mode: 0o755 });
+  writeFileSync(join(root, 'only'), process.argv[2] ?? '');
   writeFileSync(join(root, 'etc/passwd'), 'root:x:0:0:root:/:/bin/sh\n');
   copy(join(CACHE, 'busybox'), 'bin/busybox');
   copy(process.execPath, 'bin/node');
@@ -94,7 +96,9 @@ async function boot(scratch) {
   const qemu = spawn(
     'qemu-system-x86_64',
     [
-      ...['-accel', 'tcg', '-smp', '2', '-m', '3072', '-nodefaults', '-nic', 'none'],
+      ...['-accel', 'tcg', '-m', '3072', '-nodefaults', '-nic', 'none'],
+      // Its clock follows the instructions that it has run, so a busy host trips no timeout.
+      ...['-icount', 'shift=1'],
       ...['-display', 'none', '-serial', 'stdio', '-no-reboot'],
       ...['-kernel', join(CACHE, 'vmlinuz'), '-initrd', 'initramfs'],
       ...['-append', 'console=ttyS0 loglevel=2 panic=-1 mitigations=off'],

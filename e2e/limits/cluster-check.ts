@@ -13,7 +13,7 @@ import { hold, type Mode } from './container-checks';
 
 const HEDDLE = distPath('heddle.js');
 
-/** An emulated machine on a busy host is some fifty times slower. */
+/** An emulated machine is many times slower. */
 const patiently: typeof waitFor = (condition, what) => waitFor(condition, what, 300_000);
 
 /** Cgroups for the cluster alone, with 2,560 MB and less than two cores. */
@@ -105,7 +105,8 @@ export async function checkLocalCluster(mode: Mode, parent: string) {
   for (const stream of [local.stdout, local.stderr]) stream.on('data', (text) => (output += text));
   try {
     await patiently(() => output.includes('Cluster ready') || local.exitCode !== null);
-    assert.equal(local.exitCode, null, output);
+    const managerLog = readFileSync(join(dir, 'logs', 'resourcemanager.log'), 'utf8');
+    assert.equal(local.exitCode, null, output + managerLog);
     const client = clientOf(dir);
     const id = await checkUsage(client, mode);
     if (mode !== 'sampling') await checkCrash(client, id, () => output);

@@ -12,9 +12,12 @@ const ROOT = '/sys/fs/cgroup';
 const SERVICE = `${ROOT}/service`;
 const DISK = '/var/tmp';
 
-let failures = 0;
+const only = new RegExp(process.argv[2] ?? '');
+let [runs, failures] = [0, 0];
 
 async function report(name: string, check: () => Promise<void>) {
+  if (!only.test(name)) return;
+  runs++;
   const startedAtMs = performance.now();
   try {
     await check();
@@ -65,7 +68,8 @@ async function main() {
       assertUntouched([process.pid]);
     });
   }
-  console.log(failures === 0 ? 'All checks passed.' : `${failures} checks failed.`);
+  const hasPassed = runs > 0 && failures === 0;
+  console.log(hasPassed ? 'All checks passed.' : `${failures} of ${runs} checks failed.`);
   process.exit(failures);
 }
 
