@@ -1,6 +1,7 @@
 /** Copies a resource from wherever it lies to a file, and checks it. */
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
 import { errorCode, HeddleError, quote } from '../../../lib/errors';
 import { LIMITS } from '../../../lib/limits';
 import {
@@ -19,6 +20,8 @@ import { openS3 } from './sources/s3';
 import { cannotFetch, type Content, type Opened, type OpenOptions } from './sources/source';
 
 const STALL_MS = 60_000;
+/** Lets the next bytes arrive during a write, and gathers small pieces into few writes. */
+const WRITE_BUFFER_BYTES = 4 * 2 ** 20;
 
 export interface FileRequest {
   readonly applicationId: string;
@@ -121,8 +124,7 @@ async function save(content: Content, { path, resource }: Order, watch: Watch): 
     const whole = content.size === undefined ? '' : ` of ${content.size}`;
     return cannotFetch(`the transfer broke off after ${bytes}${whole} bytes: ${cause}`);
   };
-  const file = await open(path, 'wx', resource.executable ? 0o700 : 0o600);
-  try {
+  async function* checked(): AsyncGenerator<Uint8Array> {
     for (;;) {
       const next = await watch(chunks.next()).catch((error: unknown) => {
         throw error instanceof HeddleError && bytes === 0
@@ -132,11 +134,12 @@ async function save(content: Content, { path, resource }: Order, watch: Watch): 
       if (next.done) break;
       checkSize((bytes += next.value.length));
       hash.update(next.value);
-      await file.appendFile(next.value);
+      yield next.value;
     }
-  } finally {
-    await file.close();
   }
+  // Opened first, so that a failure cannot be followed by the file's creation.
+  const file = await open(path, 'wx', resource.executable ? 0o700 : 0o600);
+  await pipeline(checked(), file.createWriteStream({ highWaterMark: WRITE_BUFFER_BYTES }));
   if (bytes !== (content.size ?? bytes)) throw brokeOff('its size is not as announced');
   return hash.digest('hex');
 }
