@@ -3,6 +3,7 @@ import type { HeddleClient } from '../../client';
 import { sleep } from '../../lib/async';
 import { hasReason, HeddleError } from '../../lib/errors';
 import { DEFAULT_KILL_GRACE_MS } from '../../lib/protocol/launch-context';
+import { FETCH_FAILURE } from '../../lib/protocol/local-resource';
 import { withClient } from '../cluster';
 import { EXIT, UsageError } from '../failure';
 import { isTerminal, OutputClosed, paint, print, say, sayStyled, showProgress } from '../output';
@@ -29,6 +30,7 @@ function adviceFor({ job, files, tasks }: RunPlan, outcome: Outcome): string | u
   const [failure] = tally.failures;
   const exitStatus = tasks ? (failure ?? gangEnd)?.exitStatus : report.attempts.at(-1)?.exitStatus;
   if (!exitStatus || report.state === 'KILLED' || job.workingDirectory) return undefined;
+  if (report.diagnostics.includes(FETCH_FAILURE)) return undefined;
   const sent = files.map(({ name }) => name);
   if (tasks?.kind === 'files' && failure) sent.push(failure.input);
   return scratchHint({ command: job.command, input: failure?.input, exitStatus, sent });

@@ -76,8 +76,9 @@ test("a resource's own access reaches what the node's does not, and is lent to n
 });
 
 test('a missing object, and a store that has gone, are named without any key', async () => {
-  expect((await run(['--file', 's3://shared/absent'], 'true')).stderr).toContain(
-    'from "s3://shared/absent": the store answered 404 NoSuchKey',
+  // No advice about installing the program follows, since that is not the cause.
+  expect((await run(['--file', 's3://shared/absent'], 'true')).stderr).toMatch(
+    /from "s3:..shared.absent": the store answered 404 NoSuchKey\.\n$/,
   );
   await store.stop();
   expect((await run(['--file', 's3://shared/data'], 'true')).stderr).toContain(

@@ -40,6 +40,9 @@ export type Origin =
   | { readonly kind: 'http'; readonly url: URL }
   | { readonly kind: 's3'; readonly bucket: string; readonly key: string };
 
+/** Begins the diagnostics of a container that failed for one of its files. */
+export const FETCH_FAILURE = 'Cannot fetch the file';
+
 /** As S3's own tools have it, the key is taken as written, with no percent-decoding. */
 const S3_URL = /^s3:\/\/([a-z0-9][\w.-]{1,254})\/(.*[^/])$/is;
 

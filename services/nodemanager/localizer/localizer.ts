@@ -4,7 +4,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cancelled, Topics } from '../../../lib/async';
 import { HeddleError, quote } from '../../../lib/errors';
-import { type LocalResource, originOf } from '../../../lib/protocol/local-resource';
+import { FETCH_FAILURE, type LocalResource, originOf } from '../../../lib/protocol/local-resource';
 import type { Background } from '../background';
 import { removeTree } from '../folders';
 import type { Account } from '../users/accounts';
@@ -97,7 +97,7 @@ export class Localizer {
         await this.place(owner, resource, workFolder, either).catch((error: unknown) => {
           // The error is not kept as the cause: a log would print its fields, and a URL among them.
           const file = quote(resource.name) + describeSource(resource.url);
-          const message = `Cannot fetch the file ${file}: ${describeFailure(error)}.`;
+          const message = `${FETCH_FAILURE} ${file}: ${describeFailure(error)}.`;
           failed.abort(new HeddleError('BAD_FILE', message));
         });
       }
