@@ -58,6 +58,7 @@ describe('what a program gets', () => {
       HEDDLE_ATTEMPT_ID: 'appattempt_1700_0001_000001',
       NM_HOST: host,
       NM_PORT: port,
+      NM_AUX_SERVICE_shuffle: Buffer.from(node.node.nodeId).toString('base64'),
       LOG_DIRS: join(node.dir, 'logs', id),
       LOCAL_DIRS: join(node.dir, 'applications', applicationId()),
       HEDDLE_WORK_DIR: join(node.dir, 'work', id),
