@@ -1,7 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { chmodSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { parseAddress } from '../../lib/address';
 import { heddle, spawnHeddle, waitFor } from '../support';
 import { ChecksumJob, Gate } from '../support/checksum-job';
+import { folderWith, treeOf } from '../support/trees';
 import { NODES, Stack } from './stack';
 
 const BUILD_TIMEOUT_MS = 900_000;
@@ -80,6 +84,61 @@ test("a task is not root, and cannot read the node's secrets", async () => {
 
 test('a job over 1,000 files gives the lines that sha256sum gives', async () => {
   await startJob().expectExactLines();
+});
+
+test('with no volume shared, a project, an archive and 1,000 inputs go in and every output comes back', async () => {
+  const photos = Array.from({ length: 1000 }, (_, n) => ({
+    name: `photos/album ${n % 10}/größe ${Math.floor(n / 10)}.txt`,
+    content: `photo ${n} ${randomUUID()}\n`.repeat(n === 0 ? 20_000 : 1),
+  }));
+  const cwd = folderWith({
+    ...Object.fromEntries(photos.map(({ name, content }) => [name, content])),
+    'project/bin/convert': `#!/bin/sh -e
+      test -L tools/current; test -L tools/v1/stamp
+      { cat project/data/header tools/current/stamp; tr a-z A-Z <"$1"; } >"$1.out"
+      echo "$NM_HOST" >node`,
+    'project/data/header': 'header\n',
+    'packed/v1/stamp.1.0': 'stamp\n',
+  });
+  chmodSync(join(cwd, 'project/bin/convert'), 0o755);
+  symlinkSync('v1', join(cwd, 'packed/current'));
+  symlinkSync('stamp.1.0', join(cwd, 'packed/v1/stamp'));
+  execFileSync('tar', ['-czf', 'tools.tar.gz', '-C', 'packed', '.'], { cwd });
+
+  const cluster = ['--cluster', stack.clientFile];
+  const run = await heddle(
+    [
+      ...[...cluster, 'run', '--file', 'project', '--archive', 'tools.tar.gz#tools'],
+      ...['--each-file', 'photos/**/*.txt', '--output', '{}.out', '--output', 'node'],
+      ...['--output-dir', 'results', '--', 'project/bin/convert', '{}'],
+    ],
+    { cwd },
+  );
+  expect(run).toMatchObject({ status: 0, stderr: expect.not.stringContaining('Warning') });
+  const results = treeOf(join(cwd, 'results'));
+  const expected = photos.flatMap(({ name, content }) => [
+    [`${name}.out`, `header\nstamp\n${content.toUpperCase()}`],
+    [`by-task/${name}/node`, expect.stringMatching(/^node-[123]\n$/)],
+  ]);
+  expect(results).toEqual(Object.fromEntries(expected));
+  expect(new Set(photos.map(({ name }) => results[`by-task/${name}/node`])).size).toBeGreaterThan(
+    1,
+  );
+  expect(await heddle([...cluster, 'fetch', 'last', 'again'], { cwd })).toMatchObject({
+    status: 0,
+  });
+  expect(treeOf(join(cwd, 'again'))).toEqual(results);
+});
+
+test("with no volume shared, a single command's file comes back too", async () => {
+  const cwd = folderWith({ sent: 'text\n' });
+  const run = ['run', '--file', 'sent', '--output', '*', '--', 'cp', 'sent', 'copy'];
+  const result = await heddle(['--cluster', stack.clientFile, ...run], { cwd });
+  expect(result).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(/^Fetched 1 file .*\n$/),
+  });
+  expect(treeOf(cwd)).toEqual({ sent: 'text\n', copy: 'text\n' });
 });
 
 test('commands also work from inside', async () => {
