@@ -15,10 +15,13 @@ COPY --from=build /opt/heddle/schema /opt/heddle/schema
 COPY --from=build /opt/heddle/examples /opt/heddle/examples
 COPY --from=build /opt/heddle/dist /opt/heddle/dist
 # A new volume takes its owner and mode from the folder that it covers.
-# The user `task` is for the containers of a NodeManager that is started as root.
+# The user `task` is for the containers of a NodeManager that is started as root. It is made
+# by hand, since a minimal base image has no useradd.
 RUN ln -s /opt/heddle/dist/heddle.js /usr/local/bin/heddle \
   && install -d -o node -g node -m 700 /data /join \
-  && useradd --create-home task
+  && echo 'task:x:1001:1001::/home/task:/bin/sh' >>/etc/passwd \
+  && echo 'task:x:1001:' >>/etc/group \
+  && install -d -o task -g task -m 755 /home/task
 USER node
 WORKDIR /home/node
 ENV HEDDLE_RM_DIR=/data HEDDLE_NM_DIR=/data
