@@ -128,7 +128,7 @@ test('with no volume shared, a project, an archive and 1,000 inputs go in and ev
     status: 0,
   });
   expect(treeOf(join(cwd, 'again'))).toEqual(results);
-});
+}, 300_000);
 
 test("with no volume shared, a single command's file comes back too", async () => {
   const cwd = folderWith({ sent: 'text\n' });
