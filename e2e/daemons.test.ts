@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { formatJoinToken, parseJoinToken } from '../lib/credentials';
 import { isAlive } from '../lib/processes';
 import {
+  AS_ITSELF,
   containerProcesses,
   heddle,
   type RunningCommand,
@@ -26,8 +27,6 @@ async function ready(daemon: RunningCommand) {
   const [line] = await daemon.waitForOutput(/^.*"msg":"Ready".*\n/m, 'stderr');
   return JSON.parse(line);
 }
-
-const AS_ITSELF = `--container-user=${process.geteuid!()}`;
 
 function startNode(...flags: string[]) {
   return spawnHeddle(['nodemanager', '--dir', nodeDir, '--port', '0', AS_ITSELF, ...flags]);

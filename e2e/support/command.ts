@@ -94,3 +94,6 @@ export function spawnHeddle(args: readonly string[], options?: CommandOptions): 
 export function heddle(args: readonly string[], options?: CommandOptions): Promise<CommandResult> {
   return spawnHeddle(args, options).result;
 }
+
+/** For a NodeManager started by hand, which as root would otherwise switch users. */
+export const AS_ITSELF = `--container-user=${process.geteuid!()}`;

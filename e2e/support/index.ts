@@ -1,5 +1,6 @@
 export { TestCluster, useCluster, type ClusterOptions, type Daemon } from './cluster';
 export {
+  AS_ITSELF,
   HEDDLE,
   heddle,
   RunningCommand,

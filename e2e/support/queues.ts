@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { AdminClient, type HeddleClient, type NewUser, type Submission } from '../../client';
 import { type ClusterOptions, useCluster } from './cluster';
-import { type RunningCommand, spawnHeddle } from './command';
+import { AS_ITSELF, type RunningCommand, spawnHeddle } from './command';
 import { scratchFile, scratchFolder } from './scratch';
 import { SLEEP } from './sdk';
 import { waitFor } from './wait';
@@ -68,7 +68,7 @@ export class LoneManager {
 
   addNode(env: Record<string, string>): RunningCommand {
     const flags = ['--dir', scratchFolder(), '--port=0', '--join-file', this.tokenFile];
-    return spawnHeddle(['nodemanager', ...flags], { env });
+    return spawnHeddle(['nodemanager', AS_ITSELF, ...flags], { env });
   }
 
   async stop(signal?: NodeJS.Signals): Promise<void> {
