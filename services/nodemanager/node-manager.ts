@@ -94,6 +94,7 @@ export class NodeManager {
       parts.healthChecks,
       (health) => this.driver.tell((core) => core.setHealth(health)),
       logger,
+      () => this.localizer.dropUnused(),
     );
   }
 

@@ -1,10 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { join } from 'node:path';
+import { SILENT_LOGGER } from '../../../lib/logger';
 import { isAlive, sendSignal } from '../../../lib/processes';
 import { until, useScratch } from '../testing/support';
 import { TestNode } from '../testing/test-node';
 import { DiskCheck } from './disks';
+import { checksOf, HealthMonitor } from './monitor';
 import { runHealthScript } from './script';
 import { DEFAULT_HEALTH_SETTINGS } from './settings';
 
@@ -144,4 +146,20 @@ describe('a node', () => {
     await until(async () => !(await isAlive(pid)));
     expect(node.tracker.registrations).toEqual([]);
   });
+});
+
+test('a failing disk check asks for space to be freed, and a failing script does not', async () => {
+  const dir = scratch();
+  const timesAsked = async (changes) => {
+    const freeSpace = jest.fn();
+    const checks = checksOf(dir, SILENT_LOGGER, { ...DEFAULT_HEALTH_SETTINGS, ...changes });
+    const onChange = jest.fn();
+    const monitor = new HealthMonitor(checks, onChange, SILENT_LOGGER, freeSpace);
+    await monitor.start();
+    monitor.stop();
+    expect(onChange).toHaveBeenCalledWith(expect.objectContaining({ healthy: false }));
+    return freeSpace.mock.calls.length;
+  };
+  expect(await timesAsked({ minFreeMb: 2 ** 40 })).toBe(1);
+  expect(await timesAsked({ diskIntervalMs: 0, scripts: [['/bin/echo', 'ERROR']] })).toBe(0);
 });

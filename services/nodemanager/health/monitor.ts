@@ -14,6 +14,8 @@ const DISK_PATIENCE_MS = 120_000;
 
 export interface Check {
   readonly intervalMs: number;
+  /** Whether freeing disk space may cure its problems. */
+  readonly wantsSpace?: boolean;
   /** Resolves with the problem, if there is one. It never rejects. */
   run(signal: AbortSignal): Promise<string | undefined>;
 }
@@ -44,6 +46,7 @@ function diskCheck(dir: string, folders: readonly string[], settings: HealthSett
   let running: Promise<string | undefined> | undefined;
   return {
     intervalMs: settings.diskIntervalMs,
+    wantsSpace: true,
     async run(signal) {
       running ??= disks.run().finally(() => (running = undefined));
       const answered = new AbortController();
@@ -77,6 +80,8 @@ export class HealthMonitor {
     private readonly checks: readonly Check[],
     private readonly onChange: (health: NodeHealth) => void,
     private readonly logger: Logger,
+    /** Called each time a disk check fails, so that the node's own cache cannot keep it unhealthy. */
+    private readonly freeSpace: () => void = () => undefined,
   ) {
     setMaxListeners(0, this.stopping.signal);
   }
@@ -109,6 +114,7 @@ export class HealthMonitor {
     const { signal } = this.stopping;
     const problem = await check.run(signal);
     if (signal.aborted) return;
+    if (problem !== undefined && check.wantsSpace) this.freeSpace();
     const wasWrong = this.problems[index] !== undefined;
     this.problems[index] = problem;
     const report = this.problems.filter(Boolean).join(' ');

@@ -138,6 +138,17 @@ describe('the cache', () => {
     ]);
   });
 
+  test('on a full disk it drops every copy that is not in use', async () => {
+    const scene = new Scene();
+    for (const letter of 'ab') await scene.fetch(letter, [scene.upload(letter)]);
+    scene.localizer.release('b');
+    scene.localizer.dropUnused();
+    expect(await scene.cached()).toHaveLength(1);
+    const before = scene.requests.length;
+    await scene.fetch('c', [scene.upload('a')]);
+    expect(scene.requests).toHaveLength(before);
+  });
+
   test('a copy that a program has written to is fetched again', async () => {
     const scene = new Scene();
     const file = scene.upload('clean');

@@ -132,6 +132,11 @@ export class Localizer {
     }
   }
 
+  /** Gives the disk back all that no container is using. */
+  dropUnused(): void {
+    this.evict(0);
+  }
+
   /** Ends every download. */
   close(): void {
     for (const entry of this.entries.values()) entry.fetch?.controller.abort();
@@ -237,9 +242,9 @@ export class Localizer {
     this.fetchEnds.ring(entry.key);
   }
 
-  private evict(): void {
+  private evict(limitBytes = this.limitBytes): void {
     for (const entry of this.entries.values()) {
-      if (this.bytes <= this.limitBytes) return;
+      if (this.bytes <= limitBytes) return;
       if (entry.holders.size > 0) continue;
       this.discard(entry);
       this.entries.delete(entry.key);
