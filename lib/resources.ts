@@ -9,6 +9,9 @@ export interface Resource {
   readonly [name: string]: number;
 }
 
+/** A resource that is still being built. */
+export type MutableResource = Record<string, number> & { memoryMb: number; vcores: number };
+
 export const NO_RESOURCE: Resource = { memoryMb: 0, vcores: 0 };
 
 export const RESOURCE_NAME = /^[A-Za-z][\w./-]{0,63}$/;
@@ -18,7 +21,7 @@ export function amountOf(resource: Resource, name: string): number {
 }
 
 function combine(a: Resource, b: Resource, sign: 1 | -1): Resource {
-  const result: Record<string, number> & { memoryMb: number; vcores: number } = { ...a };
+  const result: MutableResource = { ...a };
   for (const [name, amount] of Object.entries(b)) result[name] = amountOf(a, name) + sign * amount;
   return result;
 }

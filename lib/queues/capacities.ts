@@ -1,5 +1,5 @@
 /** Turns queues' percentages, weights and absolute amounts into resources, for a cluster's size. */
-import { amountOf, type Resource } from '../resources';
+import { amountOf, type MutableResource, type Resource } from '../resources';
 import type { Amount, Amounts, Bounds, PolicyName, QueueSettings } from './config';
 import { UNBOUNDED } from './defaults';
 
@@ -8,8 +8,6 @@ export interface Entitlement {
   readonly guaranteed: Resource;
   readonly maximum: Resource;
 }
-
-type Amassing = Record<string, number> & { memoryMb: number; vcores: number };
 
 /** Rounds down, but not a whole number that floating point has left a hair short. */
 export function floor(amount: number): number {
@@ -21,7 +19,7 @@ export function floorResource(resource: Resource): Resource {
 }
 
 function mapResource(resource: Resource, each: (name: string, amount: number) => number): Resource {
-  const result: Amassing = { memoryMb: 0, vcores: 0 };
+  const result: MutableResource = { memoryMb: 0, vcores: 0 };
   for (const [name, amount] of Object.entries(resource)) result[name] = each(name, amount);
   return result;
 }

@@ -2,7 +2,7 @@
 import { Heap } from '../../../lib/heap';
 import type { Timer } from '../../../lib/timers';
 import type { Seat } from './accounts';
-import type { SchedulerApplication } from './application';
+import { compareApplications, type SchedulerApplication } from './application';
 import { overrideLowerClaims } from './claims';
 import { changeAsk } from './demand';
 import { type Engine, partitionOf, type SchedulerClock } from './engine';
@@ -34,10 +34,6 @@ interface Waiter {
   readonly queue: Queue;
   readonly key: string;
   heapIndex: number;
-}
-
-function compareApplications(a: SchedulerApplication, b: SchedulerApplication): number {
-  return b.priority - a.priority || a.serial - b.serial;
 }
 
 /** The applications that wait, in lines of those that the same limits stop. */

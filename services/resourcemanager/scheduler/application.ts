@@ -49,6 +49,11 @@ export class SchedulerApplication {
   }
 }
 
+/** Higher priority first, then older. */
+export function compareApplications(a: SchedulerApplication, b: SchedulerApplication): number {
+  return b.priority - a.priority || a.serial - b.serial;
+}
+
 /** Room that an application holds on a node. */
 export interface Allocation {
   readonly application: SchedulerApplication;

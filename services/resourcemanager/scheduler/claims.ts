@@ -45,7 +45,7 @@ function beginClaim(engine: Engine, ask: Ask): void {
 }
 
 /** How many of the ask's containers fit in `room` on one node. */
-export function slotsIn(ask: Ask, room: Vector): number {
+export function slotsIn(ask: Pick<Ask, 'size' | 'gang'>, room: Vector): number {
   return Math.min(howManyFit(ask.size, room), ask.gang?.onePerNode ? 1 : Infinity);
 }
 

@@ -1,7 +1,7 @@
 /** Applications whose ApplicationMasters stand in each other's way, and would wait for ever. */
 import type { Share } from './accounts';
 import { kill } from './allocations';
-import type { Allocation } from './application';
+import { type Allocation, compareApplications } from './application';
 import type { Ask } from './ask';
 import { closeNode, closeQueue, slotsIn } from './claims';
 import type { Engine } from './engine';
@@ -79,11 +79,7 @@ function idleMaster({ application, seat }: Ask): Allocation[] {
  * as will do, and kept out until it runs. Those in `finishing` will leave by themselves.
  */
 function clearWay(engine: Engine, waiting: Iterable<Ask>, finishing: readonly Allocation[]): void {
-  const asks = [...waiting].sort(
-    (a, b) =>
-      b.application.priority - a.application.priority ||
-      a.application.serial - b.application.serial,
-  );
+  const asks = [...waiting].sort((a, b) => compareApplications(a.application, b.application));
   const masters = [...new Set(asks.flatMap(idleMaster))];
   const leaving = masters.filter(({ fate }) => fate === 'leaving');
   for (const ask of asks) {

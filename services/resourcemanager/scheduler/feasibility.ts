@@ -5,11 +5,12 @@ import type { Gang } from '../../../lib/protocol/allocate';
 import { checkLabel } from '../../../lib/protocol/nodes';
 import { fitsIn, formatResource, type Resource } from '../../../lib/resources';
 import type { SchedulerApplication } from './application';
+import { slotsIn } from './claims';
 import { type Engine, partitionOf } from './engine';
 import { refreshEntitlements } from './ledger';
 import type { Queue } from './queues/queue';
 import { describeNodes, impossible } from './sizes';
-import { exceeds, howManyFit, isZero, minus, type Vector, zero } from './vector';
+import { exceeds, isZero, minus, type Vector, zero } from './vector';
 
 export interface Request {
   readonly resource: Resource;
@@ -58,12 +59,12 @@ function describe({ gang }: Request, resource: Resource): string {
 function checkNodes(engine: Engine, request: Request, resource: Resource): void {
   const { gang, label, application } = request;
   const size = engine.types.toVector(resource);
-  const slotsIn = (room: Vector): number =>
-    Math.min(howManyFit(size, room), gang?.onePerNode ? 1 : Infinity);
+
   const kinds = engine.sizes.kindsOf(label);
   if (!gang || kinds.length === 0) return;
   const slots = kinds.reduce(
-    (sum, { capacity, nodes }) => sum + nodes * slotsIn(engine.types.toVector(capacity)),
+    (sum, { capacity, nodes }) =>
+      sum + nodes * slotsIn({ size, gang }, engine.types.toVector(capacity)),
     0,
   );
   const master = [...(application?.allocations ?? [])].find(
@@ -71,7 +72,8 @@ function checkNodes(engine: Engine, request: Request, resource: Resource): void 
       role === 'master' && fate === 'running' && node.partition.label === label,
   );
   const lost = master
-    ? slotsIn(master.node.capacity) - slotsIn(minus(master.node.capacity, master.size))
+    ? slotsIn({ size, gang }, master.node.capacity) -
+      slotsIn({ size, gang }, minus(master.node.capacity, master.size))
     : 0;
   if (slots - lost >= gang.members) return;
   const beside =

@@ -8,6 +8,7 @@ import {
   formatAmount,
   formatResource,
   NO_RESOURCE,
+  type MutableResource,
   type Resource,
 } from '../../../lib/resources';
 
@@ -18,8 +19,6 @@ export interface SizeSettings {
 
 /** The most for one container, in the resources named. */
 export type Caps = Readonly<Record<string, number>>;
-
-type Amassing = Record<string, number> & { memoryMb: number; vcores: number };
 
 /** YARN's rounding of one dimension. */
 export function roundSize(asked: number, minimum: number, step: number, maximum: number): number {
@@ -88,7 +87,7 @@ export class Sizes {
   }
 
   maximum(queueCaps: Caps = {}): Resource {
-    const largest: Amassing = { memoryMb: 0, vcores: 0 };
+    const largest: MutableResource = { memoryMb: 0, vcores: 0 };
     if (!this.hasNodes) largest.memoryMb = largest.vcores = LIMITS.resourceAmount;
     for (const { capacity } of this.kinds.values()) {
       for (const [name, amount] of Object.entries(capacity))
@@ -115,7 +114,7 @@ export class Sizes {
   /** The size that a request is granted at. Throws for one that no node could hold. */
   normalise(request: Resource, scope: SizeScope): Resource {
     checkResource(request);
-    const size: Amassing = { ...this.minimum, ...request };
+    const size: MutableResource = { ...this.minimum, ...request };
     for (const name of Object.keys(size)) {
       const amount = amountOf(request, name);
       const [clusterCap, queueCap] = [

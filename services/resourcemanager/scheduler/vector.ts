@@ -1,6 +1,6 @@
 /** Resources as arrays, which the engine adds and compares far faster than named amounts. */
 import { checkLimit, LIMITS } from '../../../lib/limits';
-import type { Resource } from '../../../lib/resources';
+import type { MutableResource, Resource } from '../../../lib/resources';
 
 /** Memory, vcores, then the other types in the order they were first seen. A missing tail is 0. */
 export type Vector = readonly number[];
@@ -82,7 +82,7 @@ export class ResourceTypes {
   }
 
   toResource(vector: Vector): Resource {
-    const resource: Record<string, number> & { memoryMb: number; vcores: number } = {
+    const resource: MutableResource = {
       memoryMb: 0,
       vcores: 0,
     };
