@@ -17,6 +17,7 @@ import { addQueuesCommand } from './commands/queues';
 import { addResourceManagerCommand } from './commands/resourcemanager';
 import { addRunCommand } from './commands/run';
 import { addStatusCommand } from './commands/status';
+import { addSubmitCommand } from './commands/submit';
 import { addWaitCommand } from './commands/wait';
 import { addWhyCommand } from './commands/why';
 import { runProgram } from './program';
@@ -25,6 +26,7 @@ import { runProgram } from './program';
 const COMMANDS: readonly ((program: Command) => void)[] = [
   // Jobs.
   addRunCommand,
+  addSubmitCommand,
   addAttachCommand,
   addWaitCommand,
   addLogsCommand,
