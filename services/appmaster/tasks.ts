@@ -11,6 +11,29 @@ export interface Task {
   readonly input: string;
   /** To be put in its folder first. `input` is then its name. */
   readonly file?: StoredFile | undefined;
+  /** For a task that is no command. At most 32 MiB. */
+  readonly payload?: Uint8Array | undefined;
+}
+
+/** One run of a task on one executor. */
+export interface TaskLaunch extends Task {
+  /** Tells the attempt's sets apart, also two runs of one stage. */
+  readonly setId: number;
+  /** Unique within the application, and fit for a file's name: digits and a dash. */
+  readonly launchId: string;
+}
+
+/** How a launch ended. */
+export interface TaskEnding extends Keepings {
+  readonly exitStatus: number;
+  /** Completes "Task 3 …", where the status does not say why it failed. */
+  readonly diagnostics: string;
+  readonly stdout?: TaskOutput | undefined;
+  readonly stderr?: TaskOutput | undefined;
+  /** For the driver. At most 256 MiB: a larger one fails the task. */
+  readonly value?: Uint8Array | undefined;
+  /** The location that its input could not be fetched from, which is not the task's fault. */
+  readonly fetchFailure?: string | undefined;
 }
 
 /** How one try of a task ended. */

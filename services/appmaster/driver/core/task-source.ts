@@ -6,7 +6,10 @@ import type { Task } from '../../tasks';
 export interface TaskSource {
   readonly count: number;
   readonly inputKind?: 'file';
+  /** Called for each launch, and again for its result. */
   taskAt(position: number): Task;
+  /** Node ids or hosts. Called once for each task, when its set starts. */
+  preferredNodes?(position: number): readonly string[];
 }
 
 export function rangeSource(range: IndexRange): TaskSource {
