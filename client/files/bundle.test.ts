@@ -1,10 +1,11 @@
-import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { nodeCommand } from '../node-command';
 import { bundleModule } from './bundle';
 
-const root = mkdtempSync(join(tmpdir(), 'heddle-bundle-'));
+const root = realpathSync(mkdtempSync(join(tmpdir(), 'heddle-bundle-')));
 afterAll(() => rmSync(root, { recursive: true }));
 
 function write(name: string, text: string | Uint8Array) {
@@ -26,6 +27,21 @@ test('a TypeScript program runs without its imports, and without Heddle installe
   rmSync(join(root, 'source'), { recursive: true });
   const output = execFileSync(process.execPath, [bundle], { encoding: 'utf8', env: {} });
   expect(output).toBe('-100 bundle.mjs mine\n');
+});
+
+test("an exception names the author's own files and lines", async () => {
+  const folder = 'größe #1 100%';
+  mkdirSync(join(root, folder, 'main'), { recursive: true });
+  const helper = write(
+    `${folder}/a helper.ts`,
+    'type N = number;\n\nexport function fail(n: N) {\n  throw new Error(`no ${n}`);\n}',
+  );
+  const program = write(`${folder}/main/main.ts`, "import { fail } from '../a helper';\nfail(1);");
+  const [shell, ...args] = nodeCommand(write('failing.mjs', await bundleModule(program)));
+  rmSync(join(root, folder), { recursive: true });
+  const { stderr } = spawnSync(shell!, args, { env: { HEDDLE_NODE: process.execPath } });
+  expect(stderr.toString()).toContain(`at fail (${helper}:4:9)`);
+  expect(stderr.toString()).toContain(`(${program}:2:1)`);
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import type { BuildFailure, Message } from 'esbuild';
 import { dirname, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { HeddleError, invariant } from '../../lib/errors';
 import { distPath } from '../../lib/package';
 
@@ -22,7 +23,10 @@ function describe({ location, text }: Message): string {
   return location ? `${location.file}, line ${location.line}: ${text}` : text;
 }
 
-/** One ES module that holds a JavaScript or TypeScript file and all that it imports. */
+/**
+ * One ES module that holds a JavaScript or TypeScript file and all that it imports. Its source map
+ * names them as they lie on this machine, which is where their author will look.
+ */
 export async function bundleModule(path: string): Promise<Uint8Array> {
   // Even a static import in a lazily loaded file would be hoisted into a user's bundled AM.
   const { build } = await import('esbuild');
@@ -30,8 +34,11 @@ export async function bundleModule(path: string): Promise<Uint8Array> {
   try {
     const { outputFiles } = await build({
       entryPoints: [entry],
-      // Paths in the output are relative to this, so the same source gives the same upload.
+      // Paths in the output are relative to this, so the upload is the same from any folder.
       absWorkingDir: dirname(entry),
+      sourcemap: 'inline',
+      sourceRoot: pathToFileURL(`${dirname(entry)}/`).href,
+      sourcesContent: false,
       bundle: true,
       write: false,
       platform: 'node',
