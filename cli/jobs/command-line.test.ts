@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { parseExecutorRange } from '../../services/appmaster/job';
 import { countsValue } from '../options';
 import { rangeValue, variableValue } from './flags';
 import { splitInputLines } from './input-lines';
@@ -16,6 +17,18 @@ describe('--array', () => {
 
   test.each(['', '10', '5-1', '1-5:0', '-1-5', '1,2', '1-1e3'])('refuses %j', (text) => {
     expect(() => rangeValue(text)).toThrow(InvalidArgumentError);
+  });
+});
+
+describe('--executors', () => {
+  test.each([
+    ['8', { max: 8 }],
+    ['0-4', { min: 0, max: 4 }],
+    [' 2 .. 2 ', { min: 2, max: 2 }],
+  ])('reads %j', (text, range) => expect(parseExecutorRange(text)).toEqual(range));
+
+  test.each(['', '0', '0-0', '5-1', '-3', '2-', '1.5', '1001', '1-1001'])('refuses %j', (text) => {
+    expect(() => parseExecutorRange(text)).toThrow(/executor|ends before/);
   });
 });
 

@@ -6,11 +6,16 @@ import { LIMITS } from '../../lib/limits';
 import type { Resource } from '../../lib/resources';
 import type { IndexRange } from '../../services/appmaster/job';
 import {
+  type ExecutorRange,
+  parseExecutorRange,
+} from '../../services/appmaster/job/executor-range';
+import {
   countsValue,
   durationValue,
   labelValue,
   repeated,
   sizeValue,
+  valueParser,
   wholeValue,
 } from '../options';
 
@@ -32,7 +37,7 @@ export interface JobFlags extends FetchFlags {
   readonly memory: number;
   readonly vcores: number;
   readonly resource?: Counts;
-  readonly executors?: number;
+  readonly executors?: ExecutorRange;
   readonly env?: readonly (readonly [string, string])[];
   readonly file?: readonly string[];
   readonly archive?: readonly string[];
@@ -105,7 +110,11 @@ export function addJobFlags(command: Command): Command {
     )
     .option('--vcores <n>', 'cores for each task', wholeValue(0, LIMITS.resourceAmount), 1)
     .option('--resource <name=n>', 'another resource for each task', countsValue)
-    .option('--executors <n>', 'the most tasks at once (default: all that fit)', wholeValue(1))
+    .option(
+      '--executors <n|min-max>',
+      'tasks at once (default: all that fit)',
+      valueParser(parseExecutorRange),
+    )
     .option('--env <name[=value]>', 'set a variable, or copy yours', repeated(variableValue))
     .option('--file <path[#name]>', 'send a file, folder or URL to each task', repeated(String))
     .option('--archive <path[#name]>', 'the same for a zip or tar, unpacked', repeated(String))

@@ -42,7 +42,7 @@ function launchContextOf(
 function checkPlan(plan: RunPlan): void {
   const { job, tasks } = plan;
   const files = plan.files.map(previewOf);
-  if (job.maxExecutors !== undefined && (!tasks || tasks.kind === 'single')) {
+  if (job.executors && (!tasks || tasks.kind === 'single')) {
     throw new UsageError(
       '--executors is for a job of tasks: add --array, --each-line or --each-file.',
     );
@@ -85,7 +85,7 @@ export async function planRun(command: readonly string[], flags: JobFlags): Prom
       environment: Object.fromEntries(flags.env ?? []),
       workingDirectory: flags.cwd,
       outputs: flags.output,
-      maxExecutors: flags.executors,
+      executors: flags.executors,
       retries: flags.retries,
       taskTimeoutMs: flags.taskTimeout,
       killGraceMs: flags.grace,

@@ -24,7 +24,7 @@ export async function listKeptFiles({ client, id, signal }: Source): Promise<Tas
   for await (const entry of readJob(client, id, { signal })) {
     if (entry.kind === 'stage') hasInputFiles = entry.inputKind === 'file';
     else if (entry.kind === 'gang-start') tasks.clear();
-    else if (entry.kind !== 'gang-end' && entry.kept) {
+    else if ((entry.kind === 'task' || entry.kind === 'gang-files') && entry.kept) {
       const task = String(
         entry.kind === 'gang-files' ? entry.rank : hasInputFiles ? entry.input : entry.index,
       );

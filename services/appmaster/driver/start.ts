@@ -68,7 +68,7 @@ function runTasks(
     source,
     retries: plan.retries,
     taskMemoryMb: plan.task.resource.memoryMb,
-    maxExecutors: plan.maxExecutors,
+    maxExecutors: plan.executors.max,
     executorSize: executorSize(plan.task.resource),
     launchContextOf: (executorId) =>
       executorContext(plan, planUrl, { ...passFor(executorId), fileToken: rm.fileToken }),

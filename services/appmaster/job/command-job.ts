@@ -3,6 +3,7 @@ import { checkLimit, checkWhole, LIMITS } from '../../../lib/limits';
 import { checkLaunchContext, type LocalResource } from '../../../lib/protocol/launch-context';
 import { checkResource, type Resource } from '../../../lib/resources';
 import { alternativesOf, leavesFolder } from '../files/patterns';
+import { checkExecutorRange, type ExecutorRange } from './executor-range';
 import { GATE_FILE } from './plan';
 import { isInnerPath, type StoredFile } from './stored-file';
 
@@ -64,8 +65,8 @@ export interface CommandJob {
   readonly outputs?: readonly string[] | undefined;
   /** An absolute path on every node, to run in instead of the scratch folder. */
   readonly workingDirectory?: string | undefined;
-  /** The most executors at once. Default: one for each unfinished task, up to the limit. */
-  readonly maxExecutors?: number | undefined;
+  /** Default: one for each unfinished task, up to the limit. */
+  readonly executors?: ExecutorRange | undefined;
   /** How many more times a failed task is tried. Default: 0. */
   readonly retries?: number | undefined;
   /** Each try is stopped after this long. Default: never. */
@@ -86,7 +87,6 @@ export const JOB_LIMITS = {
   outputPatternLength: 512,
   /** From one task. */
   keptFiles: 100_000,
-  executors: 1000,
   /** A client follows two logs for each, over a connection that carries 1,000 streams. */
   replicas: 400,
   retries: 1000,
@@ -183,7 +183,7 @@ function checkGateName({ files = [] }: CommandJob): void {
 function checkReplicas({ count }: Replicas, job: CommandJob): void {
   if (!Number.isInteger(count) || count < 1) throw invalid('A gang needs at least one member.');
   checkLimit('The number of replicas', count, JOB_LIMITS.replicas);
-  if (job.maxExecutors !== undefined) {
+  if (job.executors) {
     throw invalid('All members of a gang run at once, so it takes no number of executors.');
   }
   const taken = GANG_VARIABLES.find((name) => job.environment?.[name] !== undefined);
@@ -211,6 +211,5 @@ export function checkCommandJob(job: CommandJob): void {
   });
   checkResource(job.resource);
   checkWhole('The number of retries', job.retries ?? 0, JOB_LIMITS.retries);
-  if (job.maxExecutors === 0) throw invalid('A job needs at least one executor.');
-  checkWhole('The number of executors', job.maxExecutors ?? 1, JOB_LIMITS.executors);
+  if (job.executors) checkExecutorRange(job.executors);
 }

@@ -8,13 +8,17 @@ export {
   type LineList,
   type Replicas,
 } from './command-job';
+export { type ExecutorRange, MOST_EXECUTORS, parseExecutorRange } from './executor-range';
 export {
   describeFailure,
   type GangEnd,
   type GangStart,
   type JournalEntry,
   type Keepings,
+  type ProgressEntry,
+  type StageEnd,
   type StageEntry,
+  type StageProgress,
   type TaskOutput,
   type TaskResult,
 } from './journal-format';

@@ -71,7 +71,7 @@ test.each<[Partial<CommandJob>, RegExp]>([
   [{ tasks: { kind: 'lines', lines: ['a', 'b\nc'] } }, /Input 2 holds/],
   [{ tasks: { kind: 'lines', lines: ['é'.repeat(70_000)] } }, /bytes of input 1/],
   [{ environment: { 'A=B': '' } }, /not a variable name/],
-  [{ maxExecutors: 0 }, /at least one executor/],
+  [{ executors: { max: 0 } }, /at least one executor/],
   [{ retries: -1 }, /retries/],
   [{ tasks: { kind: 'replicas', count: 0 } }, /at least one member/],
   [{ tasks: { kind: 'replicas', count: JOB_LIMITS.replicas + 1 } }, /number of replicas/],

@@ -23,13 +23,45 @@ export interface Keepings {
   readonly leftFile?: string | undefined;
 }
 
-/** Announces a set of tasks, once, before any of their results. */
+/**
+ * Announces a set of tasks, before any of their results. A second one with the same number says
+ * that the stage is being run again, and replaces the first along with its progress and its end.
+ */
 export interface StageEntry {
   readonly kind: 'stage';
   readonly stage: number;
   readonly taskCount: number;
   /** Present when each task's input is the name of a file that it was sent. */
   readonly inputKind?: 'file' | undefined;
+  /** For people: the name of a job file's group, or what a dataset's stage does. */
+  readonly name?: string | undefined;
+}
+
+/** No more of a stage's tasks will run. The end of the application ends every stage. */
+export interface StageEnd {
+  readonly kind: 'stage-end';
+  readonly stage: number;
+  /** A skipped stage never started. A cancelled one was stopped, or is no longer needed. */
+  readonly outcome: 'succeeded' | 'failed' | 'skipped' | 'cancelled';
+  readonly diagnostics?: string | undefined;
+}
+
+/** Counts of tasks, including those that an earlier attempt committed. */
+export interface StageProgress {
+  readonly stage: number;
+  readonly succeeded: number;
+  readonly failed: number;
+  readonly running: number;
+}
+
+/** How the job stands. Each replaces the last; `ProgressWriter` keeps them few. */
+export interface ProgressEntry {
+  readonly kind: 'progress';
+  /** By the driver's clock, since the epoch. */
+  readonly atMs: number;
+  readonly executors: number;
+  /** Those that are under way. One that is left out stands as it did. */
+  readonly stages: readonly StageProgress[];
 }
 
 /** The last try of one task. A journal holds at most one for each task. */
@@ -80,9 +112,18 @@ export interface GangEnd {
   readonly diagnostics: string;
 }
 
-export type JournalEntry = StageEntry | TaskResult | GangStart | GangFiles | GangEnd;
+export type JournalEntry =
+  StageEntry | StageEnd | ProgressEntry | TaskResult | GangStart | GangFiles | GangEnd;
 
-const KINDS: readonly unknown[] = ['stage', 'task', 'gang-start', 'gang-files', 'gang-end'];
+const KINDS: readonly unknown[] = [
+  'stage',
+  'stage-end',
+  'progress',
+  'task',
+  'gang-start',
+  'gang-files',
+  'gang-end',
+];
 
 interface StoredOutput {
   readonly size: number;

@@ -2,6 +2,7 @@
 import type { LocalResource } from '../../../lib/protocol/launch-context';
 import type { Resource } from '../../../lib/resources';
 import type { IndexRange, Replicas, SingleCommand } from './command-job';
+import type { ExecutorRange } from './executor-range';
 
 /** The names of things in the containers' work folders. */
 export const PROGRAM_FILE = 'appmaster.cjs';
@@ -42,7 +43,7 @@ export interface JobPlan {
   readonly tasks: IndexRange | Replicas | SingleCommand | ListedTasks;
   readonly files: readonly LocalResource[];
   readonly retries: number;
-  readonly maxExecutors: number;
+  readonly executors: ExecutorRange;
 }
 
 /** What a gang member's gate finds in its launch context's `tokens`, as JSON. */

@@ -7,7 +7,8 @@ import { DEFAULT_KILL_GRACE_MS, type LocalResource } from '../../../lib/protocol
 import type { Resource } from '../../../lib/resources';
 import { executorSize } from '../allocator/executor-size';
 import { alternativesOf } from '../files/patterns';
-import { checkCommandJob, type CommandJob, countTasks, gangOf, JOB_LIMITS } from './command-job';
+import { checkCommandJob, type CommandJob, countTasks, gangOf } from './command-job';
+import { DEFAULT_EXECUTORS } from './executor-range';
 import { checkFit } from './fit';
 import { type JobPlan, LINES_FILE, PLAN_FILE, PROGRAM_FILE } from './plan';
 
@@ -56,7 +57,7 @@ function planOf(job: CommandJob, program: LocalResource): JobPlan {
         : tasks,
     files: job.files ?? [],
     retries: job.retries ?? 0,
-    maxExecutors: job.maxExecutors ?? JOB_LIMITS.executors,
+    executors: job.executors ?? DEFAULT_EXECUTORS,
   };
 }
 
