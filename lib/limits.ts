@@ -57,6 +57,17 @@ export const LIMITS = {
   boundedLabels: 256,
   placementRules: 10_000,
   journalAppendBytes: 3 * MIB,
+  /** The arguments of the definitions behind one dataset, encoded. */
+  datasetArgumentBytes: 16 * MIB,
+  /** What one action brings back to a dataset program, encoded, and in records. */
+  datasetResultBytes: 16 * MIB,
+  datasetResultRecords: 1_000_000,
+  datasetLineBytes: 16 * MIB,
+  datasetFiles: 100_000,
+  datasetPartitions: 100_000,
+  /** The partitions after a shuffle, and those times the partitions before it. */
+  shufflePartitions: 10_000,
+  shuffleBlocks: 4_000_000,
 } as const;
 
 export function checkLimit(what: string, amount: number, limit: number): void {

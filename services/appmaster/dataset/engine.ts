@@ -1,0 +1,3 @@
+/** The engine as its hosts see it. */
+export { planMemory } from './memory';
+export * from './seam';
