@@ -16,6 +16,7 @@ import { addPriorityCommand } from './commands/priority';
 import { addQueuesCommand } from './commands/queues';
 import { addResourceManagerCommand } from './commands/resourcemanager';
 import { addRunCommand } from './commands/run';
+import { addScaleCommand } from './commands/scale';
 import { addStatusCommand } from './commands/status';
 import { addSubmitCommand } from './commands/submit';
 import { addWaitCommand } from './commands/wait';
@@ -37,6 +38,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addKillCommand,
   addMoveCommand,
   addPriorityCommand,
+  addScaleCommand,
   addQueuesCommand,
   addNodesCommand,
   // Clusters.

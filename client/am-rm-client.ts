@@ -8,6 +8,7 @@ import type {
   RegisterMasterResponse,
 } from '../lib/protocol/allocate';
 import type { Resource } from '../lib/resources';
+import { verifyClientToken } from '../lib/tokens';
 import { matcherOf } from './core/ask-table';
 import { MasterState, type News } from './core/master-state';
 import { PreemptionChanges } from './core/preemption';
@@ -24,14 +25,22 @@ import { findCluster, masterToken, schedulerAddresses } from './discovery';
 import { FileStore } from './files/file-store';
 import { Journal } from './journal';
 import type { CallOptions, OutageOptions } from './options';
+import { type ControlHandlers, ControlServer } from './rpc/control-server';
 import { Link } from './rpc/link';
 import { MasterSession } from './rpc/master-session';
+
+const PROGRESS_DELAY_MS = 1000;
 
 export interface RegisterOptions extends OutageOptions {
   /** Where this ApplicationMaster can be reached, for the application's report. Default: nowhere. */
   readonly host?: string | undefined;
   readonly rpcPort?: number | undefined;
   readonly trackingUrl?: string | undefined;
+  /**
+   * Serves `heddle scale` until `finish` or `close`. It listens on `host` and `rpcPort`, which then
+   * default to the container's node and a free port.
+   */
+  readonly control?: ControlHandlers | undefined;
   /**
    * For one that runs outside the cluster: the `amRmToken` of its application's report, and a
    * client file, found as `HeddleClient` finds it. Default: the container's environment says both.
@@ -81,6 +90,7 @@ export class AmRmClient {
    */
   readonly failed: Promise<HeddleError>;
 
+  private readonly clientKey: Uint8Array;
   private readonly nmTokens = new Map<string, string>();
   private readonly inboxes = new Map<number, Inbox>();
   private readonly exits = new Exits();
@@ -89,6 +99,7 @@ export class AmRmClient {
   private preemptionListener: ((message: PreemptionMessage) => void) | undefined;
   private nodeListener: ((updates: readonly NodeUpdate[]) => void) | undefined;
   private readonly preemptionChanges = new PreemptionChanges();
+  private progressTimer: NodeJS.Timeout | undefined;
   private stopped: HeddleError | undefined;
 
   private constructor(
@@ -96,7 +107,9 @@ export class AmRmClient {
     private readonly state: MasterState,
     private readonly session: MasterSession,
     registration: RegisterMasterResponse,
+    private readonly control: ControlServer | undefined,
   ) {
+    this.clientKey = registration.clientToAmTokenMasterKey;
     this.attemptId = registration.applicationAttemptId;
     this.applicationId = applicationOfAttempt(this.attemptId);
     this.queue = registration.queue;
@@ -105,6 +118,7 @@ export class AmRmClient {
     this.fileToken = registration.fileToken;
     this.files = new FileStore(link, this.applicationId);
     this.journal = new Journal(link, this.applicationId);
+    control?.serve((token) => verifyClientToken(token, this.attemptId, this.clientKey));
     const running = session.run({
       onResponse: (news, response) => this.deliver(news, response),
       onRefusal: (request, error) => this.refuse(request, error),
@@ -126,10 +140,15 @@ export class AmRmClient {
     const { host = '', rpcPort = 0, trackingUrl = '' } = options;
     const link = await openLink(options);
     const state = new MasterState();
-    const session = new MasterSession(link, state, { host, rpcPort, trackingUrl });
+    let control: ControlServer | undefined;
     try {
-      return new AmRmClient(link, state, session, await session.register());
+      control =
+        options.control && (await ControlServer.listen(options.control, options.host, rpcPort));
+      const address = { host, rpcPort, trackingUrl, ...control?.address };
+      const session = new MasterSession(link, state, address);
+      return new AmRmClient(link, state, session, await session.register(), control);
     } catch (error) {
+      control?.close();
       link.close();
       throw error;
     }
@@ -247,9 +266,23 @@ export class AmRmClient {
     this.flush();
   }
 
-  /** From 0 to 1. It travels with the next heartbeat. */
+  /** From 0 to 1. It reaches the application's report within about a second. */
   setProgress(progress: number): void {
+    const before = this.state.progress;
     this.state.progress = progress > 0 ? Math.min(progress, 1) : 0;
+    if (this.state.progress === before || this.progressTimer) return;
+    this.progressTimer = setTimeout(() => {
+      this.progressTimer = undefined;
+      this.session.doorbell.ring();
+    }, PROGRESS_DELAY_MS).unref();
+  }
+
+  /**
+   * For a server of your own: returns the user whose `clientToAmToken` this is. It throws unless
+   * the cluster issued it for this attempt.
+   */
+  verifyClientToken(token: string): string {
+    return verifyClientToken(token, this.attemptId, this.clientKey).user;
   }
 
   /** Stores the verdict and closes the client. The cluster stops the containers that are left. */
@@ -263,6 +296,7 @@ export class AmRmClient {
         finalStatus,
         diagnostics: abridge(diagnostics, LIMITS.diagnosticsLength),
         trackingUrl,
+        progress: this.state.progress,
       });
     } finally {
       this.link.close();
@@ -324,6 +358,7 @@ export class AmRmClient {
     if (this.stopped) return;
     this.stopped = error;
     this.session.stop();
+    this.control?.close();
     this.exits.fail(error);
     for (const inbox of this.inboxes.values()) inbox.fail(error);
   }

@@ -7,6 +7,7 @@ import {
   type NewApplication,
 } from '../lib/protocol/applications';
 import type { ContainerReport, LogFile } from '../lib/protocol/containers';
+import { checkScaleRequest, type ScaleResult } from '../lib/protocol/control';
 import { checkLaunchContext } from '../lib/protocol/launch-context';
 import type { LoggedContainer } from '../lib/protocol/logs';
 import type { NodeReport } from '../lib/protocol/nodes';
@@ -18,6 +19,7 @@ import { findCluster } from './discovery';
 import { FileStore } from './files/file-store';
 import { type JournalBatch, readJournal } from './journal';
 import type { CallOptions, ClusterOptions, ReadLogOptions, ReadOptions } from './options';
+import { scaleApplication } from './rpc/control-client';
 import { Link } from './rpc/link';
 import { ClientRMServiceDefinition, LogServiceDefinition } from './rpc/services';
 
@@ -199,6 +201,20 @@ export class HeddleClient {
       signal,
     );
     return wire.applicationReportFromWire(applicationReport);
+  }
+
+  /**
+   * Asks an application's master for this many executors, over a connection to the master itself.
+   * It waits up to 15 s for one that is starting, but not for one that waits in its queue.
+   */
+  async scale(
+    applicationId: string,
+    executors: number,
+    { group = '', signal }: CallOptions & { readonly group?: string | undefined } = {},
+  ): Promise<ScaleResult> {
+    const request = { executors, group };
+    checkScaleRequest(request);
+    return scaleApplication(() => this.getReport(applicationId, { signal }), request, signal);
   }
 
   /** Every queue's part of the nodes that have `label`. Default: of those that have none. */

@@ -38,6 +38,7 @@ export type {
   ReadLogOptions,
   ReadOptions,
 } from './options';
+export type { ControlCall, ControlHandlers } from './rpc/control-server';
 export {
   ShuffleClient,
   type ShuffleClientOptions,
@@ -75,6 +76,7 @@ export type {
   Locality,
   LogFile,
 } from '../lib/protocol/containers';
+export type { ScaleRequest, ScaleResult } from '../lib/protocol/control';
 export type { ContainerLaunchContext, LocalResource } from '../lib/protocol/launch-context';
 export type { S3Access } from '../lib/protocol/local-resource';
 export type { LogGap, LoggedContainer } from '../lib/protocol/logs';

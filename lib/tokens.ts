@@ -3,7 +3,7 @@
  * HMAC-SHA256 of that text under the key of its kind. Holders treat it as opaque.
  */
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import { HeddleError } from './errors';
+import { hasReason, HeddleError } from './errors';
 import type { Resource } from './resources';
 
 export interface UserIdentity {
@@ -72,6 +72,13 @@ export interface ServiceIdentity {
   readonly applicationId: string;
 }
 
+/** A user who may change an application, towards the ApplicationMaster of one attempt. */
+export interface ClientIdentity {
+  readonly kind: 'client';
+  readonly attemptId: string;
+  readonly user: string;
+}
+
 export type Identity =
   | UserIdentity
   | JoinIdentity
@@ -81,7 +88,8 @@ export type Identity =
   | NmIdentity
   | ContainerIdentity
   | ExecutorIdentity
-  | ServiceIdentity;
+  | ServiceIdentity
+  | ClientIdentity;
 
 export type TokenKind = Identity['kind'];
 export type IdentityOf<Kind extends TokenKind> = Identity & { readonly kind: Kind };
@@ -97,6 +105,7 @@ export const TOKEN_KINDS: readonly TokenKind[] = [
   'container',
   'executor',
   'service',
+  'client',
 ];
 
 export interface MasterKey {
@@ -121,6 +130,11 @@ function hmac(secret: Uint8Array, text: string): Buffer {
 /** The key for NM and container tokens of one node, from which no other node's can be had. */
 export function deriveNodeKey(master: MasterKey, nodeId: string): MasterKey {
   return { keyId: master.keyId, secret: hmac(master.secret, `node ${nodeId}`) };
+}
+
+/** The key for the client tokens of one attempt, which its ApplicationMaster is given. */
+export function deriveAttemptKey(master: MasterKey, attemptId: string): MasterKey {
+  return { keyId: master.keyId, secret: hmac(master.secret, `attempt ${attemptId}`) };
 }
 
 export function signToken(identity: Identity, key: MasterKey): string {
@@ -173,6 +187,26 @@ export function verifyToken(
   const given = Buffer.from(password);
   if (given.length !== expected.length || !timingSafeEqual(given, expected)) throw invalidToken();
   return fields as unknown as Identity;
+}
+
+/** `secret` is the attempt's own key, so a token of any other attempt cannot be genuine. */
+export function verifyClientToken(
+  token: string,
+  attemptId: string,
+  secret: Uint8Array,
+): ClientIdentity {
+  try {
+    return requireKind(
+      verifyToken(token, ({ keyId }) => [{ keyId, secret }]),
+      ['client'],
+    );
+  } catch (error) {
+    if (!hasReason(error, 'INVALID_TOKEN')) throw error;
+    throw new HeddleError(
+      'INVALID_TOKEN',
+      `The token is not one for ${attemptId}. Take the one in the application's present report.`,
+    );
+  }
 }
 
 export function requireKind<Kind extends TokenKind>(

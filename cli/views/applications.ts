@@ -72,8 +72,10 @@ export function elapsedOf(report: ApplicationReport, nowMs: number): string {
   return between(report.submitTimeMs, report.finishTimeMs || nowMs);
 }
 
+/** Of one that has ended, it shows only if it stopped part of the way. */
 function progressOf(report: ApplicationReport): string {
-  const reports = report.state === 'RUNNING' && report.kind !== 'COMMAND';
+  const isPartWay = hasEnded(report.state) && report.progress > 0 && report.progress < 1;
+  const reports = (report.state === 'RUNNING' || isPartWay) && report.kind !== 'COMMAND';
   return reports ? `${Math.floor(report.progress * 100)}%` : '';
 }
 

@@ -134,6 +134,11 @@ export class FileStore {
     return { name: options.name ?? `${parse(path).name}.mjs`, url, type: 'FILE' };
   }
 
+  /** Whether one of the caller's own uploads is still there. Asking counts as using it. */
+  async has(url: string, { signal }: CallOptions = {}): Promise<boolean> {
+    return (await this.link.call((call) => this.service.statFile({ url }, call), signal)).exists;
+  }
+
   /** A file's bytes. After an outage it goes on where it was. */
   async *download(url: string, options: DownloadOptions = {}): AsyncGenerator<Uint8Array, void> {
     const { applicationId = this.applicationId, signal } = options;
@@ -156,19 +161,15 @@ export class FileStore {
     // A container's files are new each time, and it should leave nothing in its user's home.
     const memo = this.applicationId === '' ? await HashMemo.of(path) : undefined;
     const known = await memo?.recall();
-    if (known !== undefined && (await this.has(known, signal))) return known;
+    if (known !== undefined && (await this.has(known, { signal }))) return known;
     const url = await this.store(source, signal);
     await memo?.remember(url);
     return url;
   }
 
-  private async has(url: string, signal: AbortSignal | undefined): Promise<boolean> {
-    return (await this.link.call((call) => this.service.statFile({ url }, call), signal)).exists;
-  }
-
   private async store(source: Source, signal: AbortSignal | undefined): Promise<string> {
     const url = await urlOf(source, signal);
-    if (await this.has(url, signal)) return url;
+    if (await this.has(url, { signal })) return url;
     await this.link.call((call) => this.service.uploadFile(messagesOf(source, url), call), signal);
     return url;
   }

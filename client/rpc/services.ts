@@ -1,5 +1,6 @@
 /** The services that the SDK calls. Their messages are translated by lib/rpc/wire. */
 export { AdminServiceDefinition } from '../../lib/rpc/generated/heddle/v1/admin';
+export { ApplicationControlServiceDefinition } from '../../lib/rpc/generated/heddle/v1/application_control';
 export { ApplicationMasterServiceDefinition } from '../../lib/rpc/generated/heddle/v1/application_master';
 export { ClientRMServiceDefinition } from '../../lib/rpc/generated/heddle/v1/client_rm';
 export { ContainerManagerServiceDefinition } from '../../lib/rpc/generated/heddle/v1/container_manager';

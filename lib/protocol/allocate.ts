@@ -35,6 +35,7 @@ export interface RegisterMasterResponse {
   readonly epoch: number;
   readonly heartbeatIntervalMs: number;
   readonly fileToken: string;
+  readonly clientToAmTokenMasterKey: Uint8Array;
 }
 
 /** One row of the ask table. */
@@ -109,4 +110,5 @@ export interface FinishMasterRequest {
   readonly finalStatus: Exclude<FinalApplicationStatus, 'UNDEFINED'>;
   readonly diagnostics: string;
   readonly trackingUrl: string;
+  readonly progress?: number | undefined;
 }

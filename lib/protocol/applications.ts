@@ -118,6 +118,8 @@ export interface ApplicationReport {
   readonly trackingUrl: string;
   /** For the submitter of a live unmanaged application: its ApplicationMaster's token. */
   readonly amRmToken: string;
+  /** For whoever may change it, while its ApplicationMaster is registered: their token for that. */
+  readonly clientToAmToken: string;
 }
 
 /** A missing or empty list admits everything. */

@@ -1,5 +1,6 @@
 import { invariant } from '../../../lib/errors';
 import {
+  deriveAttemptKey,
   deriveNodeKey,
   type Identity,
   type MasterKey,
@@ -27,10 +28,14 @@ export interface NodeKeys {
   readonly nm: readonly MasterKey[];
 }
 
-export function signWithNewest(identity: Identity, keys: readonly MasterKey[]): string {
+function newestOf(keys: readonly MasterKey[]): MasterKey {
   const newest = keys.at(-1);
   invariant(newest, 'every kind of token has a key');
-  return signToken(identity, newest);
+  return newest;
+}
+
+export function signWithNewest(identity: Identity, keys: readonly MasterKey[]): string {
+  return signToken(identity, newestOf(keys));
 }
 
 export class KeyRing {
@@ -49,7 +54,13 @@ export class KeyRing {
     return { container: this.keysFor('container', nodeId), nm: this.keysFor('nm', nodeId) };
   }
 
+  /** It is derived and never stored, so a restart gives the same one. */
+  forAttempt(attemptId: string): MasterKey {
+    return deriveAttemptKey(newestOf(this.keysFor('client')), attemptId);
+  }
+
   sign(identity: Identity): string {
+    if (identity.kind === 'client') return signToken(identity, this.forAttempt(identity.attemptId));
     return signWithNewest(
       identity,
       this.keysFor(identity.kind, 'nodeId' in identity ? identity.nodeId : undefined),

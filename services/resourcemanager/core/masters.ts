@@ -45,6 +45,10 @@ export function activeAttempt(state: State, attemptId: string): Attempt {
   throw new HeddleError('ATTEMPT_NOT_FOUND', `${attemptId} has ended, and its tokens with it.`);
 }
 
+function boundedProgress(progress: number): number {
+  return Math.min(1, Math.max(0, progress || 0));
+}
+
 function checkOwnership(attempt: Attempt, containerId: string): void {
   if (attemptOfContainer(containerId) === attempt.id) return;
   throw new HeddleError('WRONG_APPLICATION', `${containerId} does not belong to ${attempt.id}.`);
@@ -120,6 +124,7 @@ export function registerMaster(
       Math.ceil(state.settings.amExpiryMs / 4),
     ),
     fileToken: state.keys.sign({ kind: 'file', attemptId }),
+    clientToAmTokenMasterKey: state.keys.forAttempt(attemptId).secret,
   };
 }
 
@@ -237,7 +242,7 @@ export function allocate(
   }
   state.scheduler.changeDemand(scheduledOf(application), request, attempt.unfetched.values());
   for (const containerId of request.release) release(state, attempt, containerId);
-  const progress = Math.min(1, Math.max(0, request.progress || 0));
+  const progress = boundedProgress(request.progress);
   if (progress !== application.progress) state.outbox.applicationChanged(application.submission.id);
   application.progress = progress;
   schedule(state, attemptId);
@@ -267,5 +272,6 @@ export function finishMaster(state: State, attemptId: string, request: FinishMas
   sessionOf(attempt);
   checkLimit("The tracking URL's length", trackingUrl.length, LIMITS.urlLength);
   if (trackingUrl !== '') application.master = { ...application.master, trackingUrl };
+  if (request.progress !== undefined) application.progress = boundedProgress(request.progress);
   endApplication(state, application, { state: 'FINISHED', finalStatus, diagnostics });
 }

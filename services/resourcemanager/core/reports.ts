@@ -94,7 +94,15 @@ function summary(state: State, application: Application): ApplicationReport {
     label,
     attempts: [],
     amRmToken: '',
+    clientToAmToken: '',
   };
+}
+
+/** Until an attempt has registered, the report's address may be that of an earlier one. */
+function clientToAmToken(state: State, user: User, application: Application): string {
+  const { attempt } = application;
+  if (!attempt?.session || !isActive(attempt) || !mayAccess(state, user, application)) return '';
+  return state.keys.sign({ kind: 'client', attemptId: attempt.id, user: user.name });
 }
 
 export function applicationReport(
@@ -114,6 +122,7 @@ export function applicationReport(
     ...(application.state === 'ACCEPTED' && { diagnostics: describeWait(state, application) }),
     attempts: attemptReports(application),
     amRmToken: needsToken ? state.keys.sign({ kind: 'amrm', attemptId: attempt.id }) : '',
+    clientToAmToken: clientToAmToken(state, user, application),
   };
 }
 

@@ -1,0 +1,64 @@
+/** An ApplicationMaster's side of application_control.proto. */
+import { HeddleError, messageOf } from '../../lib/errors';
+import { type Logger, SILENT_LOGGER } from '../../lib/logger';
+import { checkScaleRequest, type ScaleRequest, type ScaleResult } from '../../lib/protocol/control';
+import { RpcServer } from '../../lib/rpc/server';
+import { type Authenticate, routes } from '../../lib/rpc/service';
+import { ApplicationControlServiceDefinition } from './services';
+
+export interface ControlCall {
+  /** Who asks: the application's submitter, or someone who administers its queue. */
+  readonly user: string;
+}
+
+/** To refuse a call, throw a `HeddleError` with the reason INVALID_REQUEST. */
+export interface ControlHandlers {
+  /** Return once the next attempt would know of the change. A call may be repeated. */
+  readonly scale: (request: ScaleRequest, call: ControlCall) => ScaleResult | Promise<ScaleResult>;
+}
+
+const STDERR_LOGGER: Logger = {
+  ...SILENT_LOGGER,
+  error: ({ err }, message) => console.error(`${message}: ${messageOf(err)}`),
+};
+
+/** @internal */
+export class ControlServer {
+  private constructor(
+    private readonly server: RpcServer,
+    private readonly handlers: ControlHandlers,
+    readonly address: { readonly host: string; readonly rpcPort: number },
+  ) {}
+
+  /** Calls wait until `serve`, which needs the key that registering with this address gives. */
+  static async listen(
+    handlers: ControlHandlers,
+    host = process.env.NM_HOST,
+    port = 0,
+  ): Promise<ControlServer> {
+    if (!host) {
+      throw new HeddleError(
+        'INVALID_REQUEST',
+        'Outside a container, `control` needs a `host` at which clients can reach this process.',
+      );
+    }
+    const server = await RpcServer.listen({ host, port }, 'clients', STDERR_LOGGER);
+    return new ControlServer(server, handlers, { host, rpcPort: server.port });
+  }
+
+  serve(authenticate: Authenticate): void {
+    const served = routes(ApplicationControlServiceDefinition, ['client'], {
+      scaleApplication: async (request, { identity }) => {
+        checkScaleRequest(request);
+        const result = await this.handlers.scale(request, { user: identity.user });
+        // A handler in plain JavaScript may well return nothing.
+        return { remark: { ...result }.remark ?? '' };
+      },
+    });
+    this.server.serve(served, authenticate);
+  }
+
+  close(): void {
+    void this.server.close();
+  }
+}
