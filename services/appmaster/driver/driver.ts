@@ -8,10 +8,9 @@ import {
 } from '../../../client';
 import { HeddleError } from '../../../lib/errors';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
-import type { Resource } from '../../../lib/resources';
 import type { Executor } from '../allocator/allocator';
 import { log } from '../container';
-import { CoreRunner, exclusionEffects, tryLaunch } from '../core-runner';
+import { CoreRunner, tryLaunch } from '../core-runner';
 import { decodeEntry } from '../job/journal-format';
 import type { ExecutorLink } from '../rpc/executor-service';
 import type { Verdict } from '../tasks';
@@ -28,7 +27,6 @@ import { JournalWriter } from './journal-writer';
 const NODE_OUTAGE_MS = 500;
 
 export interface DriverOptions extends DriverSettings {
-  readonly executorSize: Resource;
   readonly launchContextOf: (executorId: number) => ContainerLaunchContext;
 }
 
@@ -74,7 +72,7 @@ export class Driver {
       lagging: (isLagging) => this.handle({ kind: 'journal', isLagging }),
       failed: (error) => this.runner.crash(error),
     });
-    this.core = new DriverCore(options, this.effects());
+    this.core = new DriverCore(options, this.effects(), rm);
     this.runner = new CoreRunner(rm, this.core);
   }
 
@@ -82,10 +80,7 @@ export class Driver {
   async run(): Promise<Verdict> {
     await this.recover();
     this.rm.onRefusal((_, error) => this.handle({ kind: 'abort', why: error.message }));
-    this.rm.onAllocation(({ granted, completed }) => {
-      const accepted = granted.filter(({ id }) => this.rm.accept(id) !== undefined);
-      this.handle({ kind: 'allocation', granted: accepted, completed });
-    });
+    this.rm.onAllocation((reply) => this.handle({ kind: 'allocation', ...reply }));
     this.rm.onPreemption((message) => {
       const wanted = wantedIn(message);
       log(`The cluster wants ${wanted.length} containers back.`);
@@ -140,12 +135,9 @@ export class Driver {
   }
 
   private effects(): DriverEffects {
-    const { rm, links } = this;
+    const { links } = this;
     return {
-      ...exclusionEffects(rm),
-      addRequests: (count) => void rm.addRequest({ resource: this.options.executorSize, count }),
-      cancelRequests: (count) => this.cancelRequests(count),
-      release: (containerId) => rm.release(containerId),
+      log,
       launch: (executor) => void this.launch(executor),
       send: (executorId, tasks) => links.get(executorId)?.send(tasks),
       dismiss: (executorId) => {
@@ -155,16 +147,6 @@ export class Driver {
       commit: (result) => this.journal.write(result),
       finish: (verdict) => this.runner.finish(verdict),
     };
-  }
-
-  private cancelRequests(count: number): void {
-    let left = count;
-    for (const request of this.rm.pendingRequests().reverse()) {
-      if (left === 0) return;
-      const withdrawn = Math.min(left, request.count);
-      this.rm.removeRequest(request.id, withdrawn);
-      left -= withdrawn;
-    }
   }
 
   private async launch(executor: Executor): Promise<void> {

@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import type { Executor } from '../../allocator/allocator';
+import { RecordingCluster } from '../../allocator/testing/recording-cluster';
+import { SIZE } from '../../allocator/testing/scenario';
 import { NO_OUTPUT, type TaskResult } from '../../job/journal-format';
 import type { Task, Verdict } from '../../tasks';
 import { completion, grant } from '../../testing/containers';
@@ -17,8 +19,8 @@ class Attempt {
   readonly core: DriverCore;
   /** What each connected executor holds. */
   readonly queues = new Map<number, Task[]>();
-  readonly released: string[] = [];
-  pending = 0;
+  readonly cluster = new RecordingCluster();
+  readonly released = this.cluster.released;
   verdict: Verdict | undefined;
   private readonly launches: Executor[] = [];
   private readonly containers = new Map<number, string>();
@@ -32,22 +34,23 @@ class Attempt {
   ) {
     const source = rangeSource({ kind: 'range', first: 1, last: count });
     this.core = new DriverCore(
-      { stage: 0, source, retries, maxExecutors, taskMemoryMb: 512 },
+      { stage: 0, source, retries, maxExecutors, taskMemoryMb: 512, executorSize: SIZE },
       {
-        addRequests: (more) => (this.pending += more),
-        cancelRequests: (fewer) => (this.pending -= fewer),
-        release: (id) => this.released.push(id),
         launch: (executor) => this.launches.push(executor),
-        excludeNode: () => undefined,
         send: (id, tasks) => this.queues.get(id)!.push(...tasks),
         dismiss: (id) => this.queues.delete(id),
         commit: (result) => journal.push(result),
         finish: (verdict) => (this.verdict = verdict),
         log: () => undefined,
       },
+      this.cluster,
     );
     for (const result of journal) this.core.restore(result);
     this.handle({ kind: 'start' });
+  }
+
+  get pending() {
+    return this.cluster.pending;
   }
 
   handle(event: DriverEvent) {
@@ -61,8 +64,7 @@ class Attempt {
 
   addExecutors(count: number, nodeId?: string) {
     const granted = Array.from({ length: count }, () => grant(++this.granted, nodeId));
-    this.pending -= count;
-    this.handle({ kind: 'allocation', granted, completed: [] });
+    this.handle({ kind: 'allocation', granted, completed: [], numClusterNodes: 2 });
     for (const executor of this.launches.splice(0)) {
       this.containers.set(executor.id, executor.container.id);
       this.queues.set(executor.id, []);
@@ -106,7 +108,7 @@ class Attempt {
   lose(executorId: number, exitStatus: number) {
     this.handle({ kind: 'disconnected', executorId });
     const completed = [completion(this.containers.get(executorId)!, exitStatus)];
-    this.handle({ kind: 'allocation', granted: [], completed });
+    this.handle({ kind: 'allocation', granted: [], completed, numClusterNodes: 2 });
   }
 }
 

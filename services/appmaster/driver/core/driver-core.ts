@@ -1,7 +1,8 @@
 /** Joins the scheduler to the allocator: the work sets the target, and losses reach the tasks. */
-import type { CompletedContainer, Container } from '../../../../lib/protocol/containers';
+import type { Resource } from '../../../../lib/resources';
 import { type Timer, Timers } from '../../../../lib/timers';
-import { Allocator, type AllocatorEffects, type Executor } from '../../allocator/allocator';
+import { type AllocatorEffects, YarnAllocator } from '../../allocator/allocator';
+import type { AllocateReply, ClusterClient, Executor } from '../../allocator/messages';
 import type { TaskResult } from '../../job/journal-format';
 import type { ExecutorUpdate, Verdict } from '../../tasks';
 import { type ExecutorPool, type NodeNotice, Preemption, type WantedContainer } from './preemption';
@@ -9,10 +10,11 @@ import { type SchedulerEffects, type StageSettings, TaskScheduler } from './task
 
 /** Results come by the thousand, and each change of the target is a call to the RM. */
 const RETARGET_DELAY_MS = 100;
+const PROFILE_ID = 0;
 
 export interface DriverEffects
   extends
-    Omit<AllocatorEffects, 'executorExited' | 'fail'>,
+    Pick<AllocatorEffects, 'launch'>,
     Omit<SchedulerEffects, 'isWithheld' | 'executorIdle' | 'executorSilent'> {
   /** End its stream, if it has one. */
   dismiss(executorId: number): void;
@@ -20,15 +22,12 @@ export interface DriverEffects
 
 export interface DriverSettings extends StageSettings {
   readonly maxExecutors: number;
+  readonly executorSize: Resource;
 }
 
 export type DriverEvent =
   | { readonly kind: 'start' | 'tick' }
-  | {
-      readonly kind: 'allocation';
-      readonly granted: readonly Container[];
-      readonly completed: readonly CompletedContainer[];
-    }
+  | ({ readonly kind: 'allocation' } & AllocateReply)
   | { readonly kind: 'launched'; readonly executor: Executor }
   | { readonly kind: 'launchFailed'; readonly executor: Executor; readonly why: string }
   /** An executor that is not wanted is dismissed. */
@@ -41,7 +40,7 @@ export type DriverEvent =
 
 export class DriverCore {
   private readonly timers = new Timers();
-  private readonly allocator: Allocator;
+  private readonly allocator: YarnAllocator;
   private readonly scheduler: TaskScheduler;
   private readonly preemption: Preemption;
   private retargetTimer: Timer | undefined;
@@ -51,10 +50,12 @@ export class DriverCore {
   constructor(
     private readonly settings: DriverSettings,
     private readonly effects: DriverEffects,
+    cluster: ClusterClient,
   ) {
     const allocatorEffects: AllocatorEffects = {
       ...effects,
-      executorExited: (executorId, reason) => {
+      executorIdsUsed: () => undefined,
+      removeExecutor: ({ executor: { id: executorId }, reason }) => {
         effects.dismiss(executorId);
         this.preemption.forget(executorId);
         return this.scheduler.executorExited(executorId, reason);
@@ -72,7 +73,8 @@ export class DriverCore {
       executorSilent: (executorId) => this.lose(executorId, 'went silent'),
       finish: (verdict) => this.finish(verdict),
     };
-    this.allocator = new Allocator(allocatorEffects, this.timers);
+    this.allocator = new YarnAllocator(cluster, allocatorEffects, this.timers, () => this.nowMs);
+    this.allocator.addResourceProfile({ id: PROFILE_ID, executorSize: settings.executorSize });
     this.scheduler = new TaskScheduler(settings, schedulerEffects, this.timers, () => this.nowMs);
     const pool: ExecutorPool = {
       nodeOf: (executorId) => this.allocator.liveExecutor(executorId)?.container.nodeId,
@@ -120,15 +122,14 @@ export class DriverCore {
         break;
       case 'allocation':
         if (event.granted.length + event.completed.length > 0) this.retarget();
-        allocator.handleAllocatedContainers(event.granted);
-        allocator.processCompletedContainers(event.completed);
+        allocator.allocateResources(event);
         if (event.completed.length > 0) this.retarget();
         break;
       case 'launched':
         allocator.launchSucceeded(event.executor);
         break;
       case 'launchFailed':
-        allocator.launchFailed(event.executor, event.why, nowMs);
+        allocator.launchFailed(event.executor, event.why);
         break;
       case 'connected':
         this.connect(event.executorId);
@@ -164,6 +165,7 @@ export class DriverCore {
       return;
     }
     this.effects.log(`Executor ${executorId} has connected.`);
+    this.allocator.executorRegistered(executorId);
     this.scheduler.executorConnected(executor);
     this.preemption.giveUpIfIdle(executorId);
   }
@@ -185,14 +187,14 @@ export class DriverCore {
     }
     this.effects.dismiss(executorId);
     this.scheduler.executorDisconnected(executorId);
-    this.allocator.executorDisconnected(executorId, symptom, this.nowMs);
+    this.allocator.enqueueGetLossReasonRequest(executorId, symptom);
   }
 
   private retarget(): void {
     this.retargetTimer?.cancel();
     this.retargetTimer = undefined;
     const target = Math.min(this.scheduler.unfinished, this.settings.maxExecutors);
-    this.allocator.requestTotalExecutors(target);
+    this.allocator.requestTotalExecutorsWithPreferredLocalities({ profileId: PROFILE_ID, target });
   }
 
   private finish(verdict: Verdict): void {

@@ -112,6 +112,7 @@ export class TaskScheduler {
   executorConnected(executor: Executor): void {
     const worker: Worker = {
       id: executor.id,
+      profileId: executor.profileId,
       container: executor.container,
       held: new Set(),
       connected: true,
