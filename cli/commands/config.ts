@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import { checkResource, type Resource } from '../../lib/resources';
 import type { CheckFlags } from '../config/check';
 import { examples, jsonOption, labelValue, sizeValue, valueParser, wholeValue } from '../options';
@@ -32,8 +32,8 @@ export function addConfigCommand(program: Command): void {
     .command('check')
     .summary('check a file, with no cluster')
     .description(
-      'Check a queue file, a file of settings, yarn-site.xml, a topology table or a host list, ' +
-        'and show what it means. A policy module that it names is loaded.',
+      'Check a job file, a queue file, a file of settings, yarn-site.xml, a topology table or a ' +
+        'host list, and show what it means. A policy module that it names is loaded.',
     )
     .argument('<file>', 'its kind is told from its content')
     .addOption(
@@ -70,10 +70,14 @@ export function addConfigCommand(program: Command): void {
     });
   config
     .command('schema')
-    .description('print the JSON Schema of the queue file')
-    .addHelpText('after', examples('heddle config schema > queues.schema.json'))
-    .action(async () => {
-      const { queueFileSchema } = await import('../../lib/queues/yaml/schema');
-      await printJson(queueFileSchema());
+    .description('print the JSON Schema of the queue file, or of a job file')
+    .addArgument(new Argument('[kind]').choices(['queues', 'job']).default('queues'))
+    .addHelpText('after', examples('heddle config schema job > job.schema.json'))
+    .action(async (kind: string) => {
+      await printJson(
+        kind === 'job'
+          ? (await import('../job-file/keys')).jobFileSchema()
+          : (await import('../../lib/queues/yaml/schema')).queueFileSchema(),
+      );
     });
 }

@@ -11,6 +11,8 @@ import type { LoadedQueues } from '../../lib/queues/loader';
 import { outlineQueues } from '../../lib/queues/outline';
 import { formatResource, type Resource } from '../../lib/resources';
 import { resourceManagerSettings } from '../daemon/settings';
+import { outlineJson, outlineOf } from '../job-file/outline';
+import { planJobFile } from '../job-file/plan';
 import { oneLine, print, printJson, say } from '../output';
 import { formatColumns, formatTable } from '../table';
 import { formatQueues, queueJson } from '../views/queues';
@@ -134,6 +136,10 @@ async function examine(file: ConfigFile, flags: CheckFlags, warn: Warn): Promise
     case 'daemon-yaml':
     case 'yarn-site':
       return checkDaemonFile(file, flags, warn);
+    case 'job-yaml': {
+      const plan = await planJobFile(file.name, file.yaml, {});
+      return { facts: outlineJson(plan), paragraphs: [outlineOf(plan)] };
+    }
     case 'topology': {
       const { racks, warnings } = readTopologyTable(file);
       for (const warning of warnings) warn(warning);

@@ -6,7 +6,7 @@ import {
   type TextFile,
 } from '../../hadoop';
 import { SECTIONS } from '../../lib/config/daemons';
-import { nearest } from '../../lib/config/nearest';
+import { distanceBetween, nearest } from '../../lib/config/nearest';
 import { parseYaml, type YamlValue } from '../../lib/config/yaml-file';
 import { HeddleError } from '../../lib/errors';
 import { TOP_KEYS } from '../../lib/queues/yaml/read';
@@ -19,14 +19,12 @@ const LARGEST_YAML_LENGTH = 2 * 1024 * 1024;
 const PROSE = /^[a-z]+(?:[ ,]+[a-z]+)+[.!?]? *(?:[\r\n]|$)/i;
 
 export type ConfigFile = TextFile &
-  (
-    | { readonly kind: HadoopFileKind }
-    | { readonly kind: 'queue-yaml' | 'daemon-yaml'; readonly yaml: YamlValue }
-  );
+  ({ readonly kind: HadoopFileKind } | { readonly kind: YamlKind; readonly yaml: YamlValue });
 
 export const KIND_NAMES: Readonly<Record<ConfigFile['kind'], string>> = {
   'queue-yaml': 'queue file',
   'daemon-yaml': "file of daemons' settings",
+  'job-yaml': 'job file',
   'capacity-xml': 'capacity-scheduler.xml',
   'fair-xml': 'fair-scheduler.xml',
   'yarn-site': 'yarn-site.xml',
@@ -38,13 +36,19 @@ export async function readConfigText(path: string): Promise<TextFile> {
   return { name: path, text: await readTextFile(path, LARGEST_FILE_BYTES) };
 }
 
-type YamlKind = 'queue-yaml' | 'daemon-yaml';
+type YamlKind = 'queue-yaml' | 'daemon-yaml' | 'job-yaml';
+
+/** A job file has one of these. It shares `defaults` with a queue file. */
+const JOB_KEYS = ['groups', 'master'];
 
 /** A file whose keys are all misspelt is taken for the kind that they resemble. */
 function yamlKind(yaml: YamlValue, expected: YamlKind | undefined): YamlKind {
   const keys = yaml.entries?.().map(([key]) => key) ?? [];
   const sections = SECTIONS.map(({ name }) => name);
   if (keys.some((key) => sections.includes(key))) return 'daemon-yaml';
+  const resemblesJob = (key: string): boolean =>
+    JOB_KEYS.some((name) => distanceBetween(key, name) <= 1);
+  if (!keys.includes('queues') && keys.some(resemblesJob)) return 'job-yaml';
   if (keys.some((key) => TOP_KEYS.includes(key))) return 'queue-yaml';
   const meant = keys[0] && nearest(keys[0], [...TOP_KEYS, ...sections]);
   return expected ?? (sections.includes(meant ?? '') ? 'daemon-yaml' : 'queue-yaml');

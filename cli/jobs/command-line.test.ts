@@ -1,8 +1,8 @@
 import { InvalidArgumentError } from 'commander';
 import { parseExecutorRange } from '../../services/appmaster/job';
+import { splitInputLines } from '../../services/appmaster/job/input-lines';
 import { countsValue } from '../options';
 import { rangeValue, variableValue } from './flags';
-import { splitInputLines } from './input-lines';
 import { scratchHint } from './scratch-hint';
 
 describe('--array', () => {

@@ -48,6 +48,7 @@ export function fileToSend(
   text: string,
   type: 'FILE' | 'ARCHIVE',
   exists: (path: string) => boolean,
+  locate = (path: string): string => path,
 ): FileToSend {
   const [, named = text, sha256] = exists(text) ? [] : (/^(.+)#sha256=([^#]*)$/s.exec(text) ?? []);
   const isUrl = URL_START.test(named);
@@ -55,20 +56,28 @@ export function fileToSend(
   const isSplit = mark > 0 && !exists(named);
   const source = isSplit ? named.slice(0, mark) : named;
   const name = isSplit ? normalize(named.slice(mark + 1)).replace(/\/$/, '') : undefined;
-  if (!isUrl) return { path: source, name: name ?? basename(resolve(source)), type, sha256 };
+  if (!isUrl) {
+    const path = locate(source);
+    return { path, name: name ?? basename(resolve(path)), type, sha256 };
+  }
   return { url: source, name: nameOfUrl(source, name, `--${type.toLowerCase()}`), type, sha256 };
 }
 
-export async function filesToSend(flags: JobFlags): Promise<FileToSend[]> {
+export async function checkPresent(file: FileToSend): Promise<void> {
+  if ('url' in file) return;
+  await stat(file.path).catch((error: unknown) => {
+    throw new HeddleError('BAD_FILE', `Cannot read ${file.path}: ${describeSystemError(error)}.`);
+  });
+}
+
+export async function filesToSend(
+  flags: Pick<JobFlags, 'file' | 'archive'>,
+): Promise<FileToSend[]> {
   const files = [
     ...(flags.file ?? []).map((text) => fileToSend(text, 'FILE', existsSync)),
     ...(flags.archive ?? []).map((text) => fileToSend(text, 'ARCHIVE', existsSync)),
   ];
-  for (const { path } of files.filter((file) => 'path' in file)) {
-    await stat(path).catch((error: unknown) => {
-      throw new HeddleError('BAD_FILE', `Cannot read ${path}: ${describeSystemError(error)}.`);
-    });
-  }
+  for (const file of files) await checkPresent(file);
   return files;
 }
 

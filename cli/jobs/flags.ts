@@ -19,6 +19,8 @@ import {
   wholeValue,
 } from '../options';
 
+export const DEFAULT_TASK_SIZE: Resource = { memoryMb: 512, vcores: 1 };
+
 export interface FetchFlags {
   readonly force?: boolean;
   readonly byTask?: boolean;
@@ -77,7 +79,7 @@ export function variableValue(text: string, own = process.env): [string, string]
   return [name, value];
 }
 
-function timeoutValue(text: string): number {
+export function timeoutValue(text: string): number {
   const milliseconds = durationValue(text);
   if (milliseconds === 0) throw new InvalidArgumentError('Leave it out to have no timeout.');
   return milliseconds;
@@ -106,9 +108,14 @@ export function addJobFlags(command: Command): Command {
     .addOption(
       new Option('--memory <size>', 'memory for each task')
         .argParser(sizeValue)
-        .default(512, '512m'),
+        .default(DEFAULT_TASK_SIZE.memoryMb, '512m'),
     )
-    .option('--vcores <n>', 'cores for each task', wholeValue(0, LIMITS.resourceAmount), 1)
+    .option(
+      '--vcores <n>',
+      'cores for each task',
+      wholeValue(0, LIMITS.resourceAmount),
+      DEFAULT_TASK_SIZE.vcores,
+    )
     .option('--resource <name=n>', 'another resource for each task', countsValue)
     .option(
       '--executors <n|min-max>',

@@ -1,6 +1,6 @@
 /** The inputs of `--each-file`: finding them, naming them, and sending them. */
 import { type Dirent, readdirSync, type Stats, statSync } from 'node:fs';
-import { basename, join, posix, resolve } from 'node:path';
+import { basename, isAbsolute, join, posix, resolve } from 'node:path';
 import type { HeddleClient } from '../../client';
 import { forEachAtOnce } from '../../lib/async';
 import { errorCode, HeddleError, quote } from '../../lib/errors';
@@ -63,38 +63,49 @@ function* walk(base: string, pattern: string): Generator<string> {
   }
 }
 
+function under(folder: string, path: string): string {
+  return isAbsolute(path) ? path : join(folder, path);
+}
+
 /**
- * A file under the current folder keeps its path. One elsewhere is named from the last folder
+ * A file under `folder` keeps its path. One elsewhere is named from the last folder
  * before the first wildcard, so that no name leads out of a task's folder.
  */
-function* candidatesOf(pattern: string, isLiteral: boolean): Generator<Omit<InputFile, 'size'>> {
+function* candidatesOf(
+  pattern: string,
+  isLiteral: boolean,
+  folder: string,
+): Generator<Omit<InputFile, 'size'>> {
   const parts = pattern.split('/');
   const firstWild = isLiteral ? -1 : parts.findIndex(hasWildcard);
   if (firstWild < 0) {
-    yield { path: pattern, name: leavesFolder(pattern) ? basename(pattern) : pattern };
+    yield {
+      path: under(folder, pattern),
+      name: leavesFolder(pattern) ? basename(pattern) : pattern,
+    };
     return;
   }
   const base = parts.slice(0, firstWild).join('/') || (firstWild > 0 ? '/' : '.');
-  const top = leavesFolder(base) ? basename(resolve(base)) : base;
-  for (const path of walk(base, parts.slice(firstWild).join('/'))) {
-    yield { path: join(base, path), name: posix.join(top, path) };
+  const top = leavesFolder(base) ? basename(resolve(folder, base)) : base;
+  for (const path of walk(under(folder, base), parts.slice(firstWild).join('/'))) {
+    yield { path: join(under(folder, base), path), name: posix.join(top, path) };
   }
 }
 
-function noMatch(pattern: string): HeddleError {
-  const advice = statOf(pattern)?.isDirectory()
+function noMatch(pattern: string, folder: string): HeddleError {
+  const advice = statOf(under(folder, pattern))?.isDirectory()
     ? `It is a folder: for the files in it, give '${posix.join(pattern, '**')}'.`
-    : `It was looked for from ${process.cwd()}. Only ** goes into subfolders, and a wildcard ` +
+    : `It was looked for from ${resolve(folder)}. Only ** goes into subfolders, and a wildcard ` +
       'matches no name that starts with a dot.';
   return badFile(`No file matches ${quote(pattern)}, so there is nothing to run. ${advice}`);
 }
 
 /** In the order of their names. A path that exists as written is not read as a pattern. */
-export function findInputFiles(pattern: string): InputFile[] {
-  const isLiteral = statOf(pattern)?.isFile() ?? false;
+export function findInputFiles(pattern: string, folder = '.'): InputFile[] {
+  const isLiteral = statOf(under(folder, pattern))?.isFile() ?? false;
   const found = new Map<string, InputFile>();
   for (const alternative of isLiteral ? [posix.normalize(pattern)] : alternativesOf(pattern)) {
-    for (const { path, name } of candidatesOf(alternative, isLiteral)) {
+    for (const { path, name } of candidatesOf(alternative, isLiteral, folder)) {
       const stats = statOf(path);
       if (!stats?.isFile()) continue;
       const other = found.get(name)?.path ?? path;
@@ -112,7 +123,7 @@ export function findInputFiles(pattern: string): InputFile[] {
       }
     }
   }
-  if (found.size === 0) throw noMatch(pattern);
+  if (found.size === 0) throw noMatch(pattern, folder);
   return [...found.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 

@@ -4,10 +4,10 @@ import type { HeddleClient } from '../../client';
 import { forEachAtOnce } from '../../lib/async';
 import { hasReason, quote } from '../../lib/errors';
 import { describeSystemError } from '../../lib/text-file';
+import type { TaskFiles } from '../../services/appmaster/files/layout';
 import { placeFile } from '../../services/appmaster/files/place-file';
 import { readJob, readKeptFiles, type StoredFile } from '../../services/appmaster/job';
 import { clearProgress, showProgress } from '../output';
-import type { TaskFiles } from './layout';
 
 const DOWNLOADS_AT_ONCE = 16;
 

@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import type { HeddleClient } from '../../client';
 import { hasReason, HeddleError, quote } from '../../lib/errors';
 import { hasEnded } from '../../lib/protocol/applications';
+import { BY_TASK_FOLDER, layOut } from '../../services/appmaster/files/layout';
 import type { StoredFile } from '../../services/appmaster/job';
 import { EXIT } from '../failure';
 import { isGang } from '../jobs/gang-output';
@@ -12,7 +13,6 @@ import { Interruption, statusOfSignal } from '../jobs/interruption';
 import { isJob } from '../jobs/task-output';
 import { say } from '../output';
 import { download, type Downloaded, listKeptFiles, type Source } from './download';
-import { BY_TASK_FOLDER, layOut } from './layout';
 
 const PROBLEMS_NAMED = 10;
 

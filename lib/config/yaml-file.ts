@@ -24,6 +24,8 @@ export interface YamlValue {
   readonly where: string;
   /** A single value exactly as written, so that YAML makes no number or boolean of it. */
   readonly text?: string;
+  /** The same with the white space around it, and with `null` and `~` as text. */
+  readonly exact?: string;
   /** The keys of a mapping, with their values. */
   readonly entries?: () => [key: string, value: YamlValue][];
   /** The members of a list. */
@@ -49,6 +51,23 @@ function withPlainSpacing(text: string): string {
   return text.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
 }
 
+/** What the line of a syntax error shows to be its likely cause. */
+function slipAt(text: string, offset: number): string | undefined {
+  if (text.startsWith('```', offset)) return 'Remove the lines of ```, which are Markdown';
+  const start = text.lastIndexOf('\n', offset) + 1;
+  const [line = ''] = text.slice(start, offset + 1000).split('\n', 1);
+  if (/(:\s+|-\s+|[[,]\s*)\{\}[^\s,\]]|\[[^'"]*[^\s,['"]\{\}/.test(line)) {
+    return "This value needs quotes because of its {}, as in '{}.png'";
+  }
+  if (/^\s*[\w-]+: +[^\s'"[{][^#]*?\s\S*:\s/.test(line)) {
+    return 'A value that holds ": " needs quotes around all of it';
+  }
+  if (/^\s*[\w-]+: +(['"]).*\1\s*[^\s#'"]/.test(line)) {
+    return 'A value that starts with a quote must end with it. Put other quotes around all of it';
+  }
+  return undefined;
+}
+
 type Fail = (node: unknown, cause: string) => never;
 
 /** One pass for what the parser would do in a pass for each key and for each alias. */
@@ -62,6 +81,8 @@ function resolveAliases(document: Document, fail: Fail): Map<Alias, Node> {
     },
     Value(_, node) {
       if (node.anchor) anchors.set(node.anchor, node);
+      // YAML reads the first word as a tag, which would silently drop it from the value.
+      if (node.tag?.startsWith('!')) fail(node, 'A value that starts with ! needs quotes');
       if (!isMap(node)) return;
       const keys = new Set<unknown>();
       for (const { key } of node.items) {
@@ -91,10 +112,7 @@ export function parseYaml(text: string, name: string): YamlValue {
   };
   const [error] = document.errors;
   if (error) {
-    const isFence = plain.startsWith('```', error.pos[0]);
-    const cause = isFence
-      ? 'Remove the lines of ```, which are Markdown'
-      : (CAUSES[error.code] ?? error.message);
+    const cause = slipAt(plain, error.pos[0]) ?? CAUSES[error.code] ?? error.message;
     throw new HeddleError('BAD_FILE', `${lineAt(error.pos[0])}: ${cause}.`);
   }
   const targets = resolveAliases(document, fail);
@@ -126,9 +144,10 @@ export function parseYaml(text: string, name: string): YamlValue {
     const node = follow(written);
     if (isMap(node)) return { where, entries: () => [...entriesOf(node, 0)] };
     if (isSeq(node)) return { where, items: () => node.items.map((item) => valueOf(item, item)) };
-    if (!isScalar(node)) return { where, text: '' };
-    const isNull = node.type === 'PLAIN' && /^(null|~)$/i.test(String(node.value));
-    return { where, text: isNull ? '' : String(node.value).trim() };
+    if (!isScalar(node)) return { where, text: '', exact: '' };
+    const exact = String(node.value);
+    const isNull = node.type === 'PLAIN' && /^(null|~)$/i.test(exact);
+    return { where, text: isNull ? '' : exact.trim(), exact };
   };
   return valueOf(document.contents, document.contents);
 }

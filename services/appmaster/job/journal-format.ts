@@ -35,6 +35,28 @@ export interface StageEntry {
   readonly inputKind?: 'file' | undefined;
   /** For people: the name of a job file's group, or what a dataset's stage does. */
   readonly name?: string | undefined;
+  /** Present for a job file's group. */
+  readonly group?: GroupFacts | undefined;
+}
+
+export interface GroupFacts {
+  /** A gang and a single command have `gang-` entries, and the others `task` entries. */
+  readonly runs: 'tasks' | 'gang' | 'command';
+  /** Differs between groups whose tasks differ. */
+  readonly tasksKey: string;
+  /** Whether every kept file goes under its task's folder. */
+  readonly byTask: boolean;
+  readonly carried?: Carried | undefined;
+}
+
+/** What an earlier application did of a group, under `--rerun-failed`. It has no other entries. */
+export interface Carried {
+  /** How many of its tasks succeeded there. */
+  readonly succeeded: number;
+  /** Whether that is all of them. */
+  readonly isWhole: boolean;
+  /** Of an upload that holds `CarriedWork`. */
+  readonly url: string;
 }
 
 /** No more of a stage's tasks will run. The end of the application ends every stage. */
@@ -89,6 +111,8 @@ export interface TaskResult extends Keepings {
 /** A gang's programs are about to start. Their output is in their containers' logs. */
 export interface GangStart {
   readonly kind: 'gang-start';
+  /** Present in a job of groups. */
+  readonly stage?: number | undefined;
   /** In the order of their ranks. */
   readonly members: readonly { readonly containerId: string; readonly nodeId: string }[];
 }
@@ -96,12 +120,16 @@ export interface GangStart {
 /** A member's program has ended. A later `gang-start` makes this void. */
 export interface GangFiles extends Keepings {
   readonly kind: 'gang-files';
+  /** Present in a job of groups. */
+  readonly stage?: number | undefined;
   readonly rank: number;
 }
 
 /** A gang has ended, perhaps before it could start. */
 export interface GangEnd {
   readonly kind: 'gang-end';
+  /** Present in a job of groups. */
+  readonly stage?: number | undefined;
   /** A gang is lost through no fault of its own, which uses no retry. */
   readonly outcome: 'succeeded' | 'failed' | 'lost';
   /** Whether no other gang follows. */

@@ -1,5 +1,5 @@
 /** Where each kept file goes. docs/running-jobs.md states the rule for users. */
-import type { StoredFile } from '../../services/appmaster/job';
+import type { StoredFile } from '../job/stored-file';
 
 export const BY_TASK_FOLDER = 'by-task';
 
