@@ -40,6 +40,7 @@ export type {
 } from './options';
 export type { ControlCall, ControlHandlers } from './rpc/control-server';
 export {
+  type ShuffleBlock,
   ShuffleClient,
   type ShuffleClientOptions,
   type ShuffleReadOptions,

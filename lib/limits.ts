@@ -47,6 +47,8 @@ export const LIMITS = {
   /** Shuffle files that one node sends at once, and how many of them one application may have. */
   shuffleReads: 256,
   shuffleReadsPerApplication: 64,
+  /** Blocks to read, or files to remove, in one call. */
+  shuffleBlocks: 4096,
   /** Applications that have not ended, over all users. */
   liveApplications: 100_000,
   applicationsPerPage: 1000,

@@ -131,6 +131,12 @@ function upload(dial: Dial, requests: AsyncIterable<unknown>): Promise<unknown> 
 }
 
 const interruptions = new WeakSet<HeddleError>();
+const answers = new WeakSet<HeddleError>();
+
+/** Whether the daemon itself ended a stream with `error`, and so is alive. */
+export function isAnswer(error: unknown): boolean {
+  return error instanceof HeddleError && answers.has(error);
+}
 
 /** Whether `error` ended a stream that the daemon had taken on, and was not the daemon's answer. */
 export function isInterruption(error: unknown): boolean {
@@ -162,7 +168,8 @@ function readStream(dial: Dial, call: grpc.ClientReadableStream<unknown>): Async
       }
       if (ended.code === grpc.status.OK) return;
       const error = dial.fail(ended);
-      if (accepted && !isRefusal(ended)) interruptions.add(error);
+      if (isRefusal(ended)) answers.add(error);
+      else if (accepted) interruptions.add(error);
       throw error;
     } finally {
       if (!ended) call.cancel();

@@ -1,15 +1,26 @@
 /** Reads ranges of the files in applications' folders, which their containers control. */
-import { constants, type FileHandle, lstat, open } from 'node:fs/promises';
+import { close, constants, fstat, open, read } from 'node:fs';
+import { lstat, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { forEachAtOnce } from '../../../../lib/async';
 import type { AuxiliaryApplication } from '../../../../lib/auxiliary-service';
 import { errorCode, HeddleError, quote } from '../../../../lib/errors';
-import { checkWhole, LIMITS } from '../../../../lib/limits';
+import { checkLimit, checkWhole, LIMITS } from '../../../../lib/limits';
 import { describeSystemError } from '../../../../lib/text-file';
 
 /** A stream holds up to sixteen of these for a slow reader. */
-const CHUNK_BYTES = 64 * 1024;
+const CHUNK_BYTES = 128 * 1024;
+/** For one call, whose small blocks are read side by side. */
+const FILES_AT_ONCE = 8;
 /** Without O_NONBLOCK, opening a named pipe would wait for a writer. */
 const OPEN_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+
+// A small block costs half as much through a descriptor as through a FileHandle.
+const openFile = promisify(open);
+const statFile = promisify(fstat);
+const readFile = promisify(read);
+const closeFile = promisify(close);
 
 export interface FileRange {
   readonly name: string;
@@ -17,14 +28,40 @@ export interface FileRange {
   readonly length?: number | undefined;
 }
 
+/** One call's view of an application's folder. */
+interface Folder {
+  readonly application: AuxiliaryApplication;
+  readonly ownerId: number;
+}
+
 /** One component only: a container could swap a folder on the way for a link at any moment. */
-function checkRange({ name, offset, length = 0 }: FileRange): void {
+function checkName(name: string): void {
   if (/^\.{0,2}$|[/\0]/.test(name) || Buffer.byteLength(name) > 255) {
     const message = `${quote(name)} is not the name of a file directly in the application's folder.`;
     throw new HeddleError('INVALID_REQUEST', message);
   }
+}
+
+function checkRange({ name, offset, length = 0 }: FileRange): void {
+  checkName(name);
   checkWhole('The offset', offset, Number.MAX_SAFE_INTEGER);
   checkWhole('The length', length, Number.MAX_SAFE_INTEGER);
+}
+
+/** Runs of ranges that fit one chunk together. A larger range is a run of its own. */
+function runsOf(ranges: readonly FileRange[]): FileRange[][] {
+  const runs: FileRange[][] = [];
+  let room = -1;
+  for (const range of ranges) {
+    const { length = Infinity } = range;
+    if (length > room) {
+      runs.push([]);
+      room = CHUNK_BYTES;
+    }
+    runs.at(-1)?.push(range);
+    room -= length;
+  }
+  return runs;
 }
 
 export class ShuffleFiles {
@@ -34,53 +71,73 @@ export class ShuffleFiles {
 
   constructor(private readonly nodeId: string) {}
 
-  async *read(application: AuxiliaryApplication, range: FileRange): AsyncGenerator<Buffer> {
-    checkRange(range);
+  /** The bytes of the ranges, one after another, in chunks that ignore where each ends. */
+  async *read(
+    application: AuxiliaryApplication,
+    ranges: readonly FileRange[],
+  ): AsyncGenerator<Buffer> {
+    checkLimit('The number of blocks', ranges.length, LIMITS.shuffleBlocks);
+    ranges.forEach(checkRange);
     const release = this.admit(application.applicationId);
-    let file: FileHandle | undefined;
     try {
-      file = await open(join(application.folder, range.name), OPEN_FLAGS);
-      const stats = await file.stat();
-      // A hard link to another user's file keeps that owner.
-      if (!stats.isFile() || stats.uid !== (await lstat(application.folder)).uid) {
-        throw this.notFound(application, range);
+      const { uid: ownerId } = await lstat(application.folder).catch((error: unknown) => {
+        throw this.refusalFor(error, application, ranges[0]?.name ?? '');
+      });
+      const folder = { application, ownerId };
+      for (const run of runsOf(ranges)) {
+        if (run.length === 1 && run[0]) yield* this.chunksOf(folder, run[0]);
+        else yield await this.together(folder, run);
       }
-      yield* this.chunksOf(file, stats.size, range);
-    } catch (error) {
-      const code = errorCode(error);
-      if (code === undefined) throw error;
-      if (['ENOENT', 'ELOOP', 'ENXIO', 'EOPNOTSUPP'].includes(code)) {
-        throw this.notFound(application, range);
-      }
-      throw new HeddleError(
-        ['EMFILE', 'ENFILE'].includes(code) ? 'UNAVAILABLE' : 'BAD_FILE',
-        `${this.nodeId} cannot read ${quote(range.name)}: ${describeSystemError(error)}.`,
-      );
     } finally {
       release();
-      await file?.close();
     }
   }
 
+  /** Of a link, it is the link that goes. */
+  async remove(application: AuxiliaryApplication, names: readonly string[]): Promise<void> {
+    checkLimit('The number of files', names.length, LIMITS.shuffleBlocks);
+    names.forEach(checkName);
+    for (const name of names) {
+      await unlink(join(application.folder, name)).catch((error: unknown) => {
+        if (errorCode(error) === 'ENOENT') return;
+        const message = `${this.nodeId} cannot remove ${quote(name)}: ${describeSystemError(error)}.`;
+        throw new HeddleError('BAD_FILE', message);
+      });
+    }
+  }
+
+  private async together(folder: Folder, run: readonly FileRange[]): Promise<Buffer> {
+    const chunks = run.map((): Buffer[] => []);
+    await forEachAtOnce(run, FILES_AT_ONCE, async (range, position) => {
+      for await (const chunk of this.chunksOf(folder, range)) chunks[position]?.push(chunk);
+    });
+    return Buffer.concat(chunks.flat());
+  }
+
   private async *chunksOf(
-    file: FileHandle,
-    size: number,
+    { application, ownerId }: Folder,
     range: FileRange,
   ): AsyncGenerator<Buffer> {
-    const { name, offset, length = Math.max(0, size - offset) } = range;
-    const end = offset + length;
-    const tooShort = (bytes: number): HeddleError =>
-      new HeddleError(
-        'WRONG_OFFSET',
-        `${quote(name)} on ${this.nodeId} ends after ${bytes} bytes, and the range needs ${end}.`,
-      );
-    if (end > size) throw tooShort(size);
-    for (let position = offset; position < end;) {
-      const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - position));
-      const { bytesRead } = await file.read({ buffer, position });
-      if (bytesRead === 0) throw tooShort((await file.stat()).size);
-      position += bytesRead;
-      yield buffer.subarray(0, bytesRead);
+    const { name, offset } = range;
+    let file: number | undefined;
+    try {
+      file = await openFile(join(application.folder, name), OPEN_FLAGS);
+      const stats = await statFile(file);
+      // A hard link to another user's file keeps that owner.
+      if (!stats.isFile() || stats.uid !== ownerId) throw this.notFound(application, name);
+      const end = offset + (range.length ?? Math.max(0, stats.size - offset));
+      if (end > stats.size) throw this.tooShort(name, stats.size, end);
+      for (let position = offset; position < end;) {
+        const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - position));
+        const { bytesRead } = await readFile(file, buffer, 0, buffer.length, position);
+        if (bytesRead === 0) throw this.tooShort(name, (await statFile(file)).size, end);
+        position += bytesRead;
+        yield buffer.subarray(0, bytesRead);
+      }
+    } catch (error) {
+      throw this.refusalFor(error, application, name);
+    } finally {
+      if (file !== undefined) await closeFile(file);
     }
   }
 
@@ -103,7 +160,26 @@ export class ShuffleFiles {
     };
   }
 
-  private notFound({ applicationId }: AuxiliaryApplication, { name }: FileRange): HeddleError {
+  private refusalFor(error: unknown, application: AuxiliaryApplication, name: string): unknown {
+    const code = errorCode(error);
+    if (code === undefined) return error;
+    if (['ENOENT', 'ELOOP', 'ENXIO', 'EOPNOTSUPP'].includes(code)) {
+      return this.notFound(application, name);
+    }
+    return new HeddleError(
+      ['EMFILE', 'ENFILE'].includes(code) ? 'UNAVAILABLE' : 'BAD_FILE',
+      `${this.nodeId} cannot read ${quote(name)}: ${describeSystemError(error)}.`,
+    );
+  }
+
+  private tooShort(name: string, size: number, end: number): HeddleError {
+    return new HeddleError(
+      'WRONG_OFFSET',
+      `${quote(name)} on ${this.nodeId} ends after ${size} bytes, and the range needs ${end}.`,
+    );
+  }
+
+  private notFound({ applicationId }: AuxiliaryApplication, name: string): HeddleError {
     return new HeddleError(
       'NOT_FOUND',
       `${applicationId} has no file of its own named ${quote(name)} on ${this.nodeId}. Links are not followed.`,

@@ -1,4 +1,5 @@
 import { createHash, createHmac, randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { serviceToken, ShuffleClient, type ShuffleReadOptions } from '../../../../client';
@@ -127,6 +128,66 @@ test('a read goes on across a restart of the node', async () => {
   expect(hash.digest('hex')).toBe(createHash('sha256').update(expected).digest('hex'));
 });
 
+test('blocks of every size come back to back, also across a restart, or not at all', async () => {
+  await node.run(sh(WRITE_LARGE));
+  const lengths = [...Array<number>(LIMITS.shuffleBlocks - 4).fill(3), 0, 9e6, 2e5, 2e5, 0, 7];
+  const blocks = lengths.map((length, offset) => ({ name: 'large', offset, length }));
+  blocks.splice(2, 0, { name: 'digits', offset: 4, length: 2 });
+  const pieces: Uint8Array[] = [];
+  for await (const data of client.readBlocks(node.node.nodeId, blocks)) {
+    if (pieces.push(data) !== 2) continue;
+    await node.node.stop('leave');
+    await node.start();
+  }
+  const [large, digits] = ['large', 'digits'].map((name) => readFileSync(join(folder(), name)));
+  const expected = blocks.map(({ name, offset, length }) =>
+    (name === 'large' ? large : digits)!.subarray(offset, offset + length),
+  );
+  expect(Buffer.concat(pieces).equals(Buffer.concat(expected))).toBe(true);
+
+  for (const [name, reason] of [
+    ['link', 'NOT_FOUND'],
+    ['empty', 'WRONG_OFFSET'],
+    ['via/file', 'INVALID_REQUEST'],
+  ] as const) {
+    const reading = client.readBlocks(node.node.nodeId, [blocks[0]!, { ...blocks[0]!, name }]);
+    await expect(reading.next()).rejects.toEqual(refusal(reason));
+  }
+});
+
+test('it removes files and links, and nothing that they lead to', async () => {
+  const remove = (...names: string[]) => client.remove(node.node.nodeId, names);
+  await remove('empty', 'missing', 'link', 'via');
+  await expect(remove('digits', 'inner/file')).rejects.toEqual(refusal('INVALID_REQUEST'));
+  await expect(remove('inner')).rejects.toEqual(refusal('BAD_FILE'));
+  expect(readdirSync(folder(), { recursive: true }).sort().join()).toBe(
+    'digits,inner,inner/file,outward,pipe',
+  );
+});
+
+test('a busy node is waited for, where one that does not answer is not', async () => {
+  await node.run(sh(WRITE_LARGE));
+  const { nodeId } = node.node;
+  const hurried = new ShuffleClient({ applicationId: applicationId(), secret, outageTimeoutMs: 0 });
+  const leave = new AbortController();
+  setMaxListeners(LIMITS.shuffleReadsPerApplication, leave.signal);
+  const stalled = Array.from({ length: LIMITS.shuffleReadsPerApplication }, () =>
+    client.readBlocks(nodeId, Array(99).fill({ name: 'large', offset: 0, length: 12e6 }), leave),
+  );
+  await Promise.all(stalled.map((reading) => reading.next()));
+  const reads = jest.spyOn(ShuffleFiles.prototype, 'read');
+  const waiting = hurried.read(nodeId, 'digits').next();
+  await until(() => reads.mock.calls.length >= 2);
+  reads.mockRestore();
+  leave.abort();
+  expect((await waiting).value).toHaveLength(10);
+
+  await node.node.stop('leave');
+  await expect(hurried.read(nodeId, 'digits').next()).rejects.toEqual(refusal('UNAVAILABLE'));
+  hurried.close();
+  await node.start();
+});
+
 test("the application's end fails a read in progress, and leaves neither files nor secret", async () => {
   await node.run(sh(WRITE_LARGE));
   const reading = client.read(node.node.nodeId, 'large');
@@ -144,10 +205,9 @@ test("the application's end fails a read in progress, and leaves neither files n
 test("one application's stalled reads are bounded, and leave room for another's", async () => {
   const files = new ShuffleFiles('a:1');
   const open = (id: string) =>
-    files.read(
-      { applicationId: id, user: 'ada', payload: secret, folder: folder() },
+    files.read({ applicationId: id, user: 'ada', payload: secret, folder: folder() }, [
       { name: 'digits', offset: 0 },
-    );
+    ]);
   const reads = Array.from({ length: LIMITS.shuffleReadsPerApplication }, () => open('one'));
   reads.push(open('two'));
   await Promise.all(reads.map((each) => each.next()));
