@@ -40,7 +40,7 @@ const CORES = {
   client: ['core'],
   'services/resourcemanager': ['core', 'scheduler'],
   'services/nodemanager': ['core'],
-  'services/appmaster': ['allocator', 'driver/core', 'gang/core', 'groups/core'],
+  'services/appmaster': ['allocator', 'dataset/dag', 'driver/core', 'gang/core', 'groups/core'],
 };
 
 const restrict = (...patterns) => ({ 'no-restricted-imports': ['error', { patterns }] });
