@@ -74,7 +74,10 @@ class World {
   complete(run: ReturnType<World['runOf']>, partition: number, location: string) {
     run.left.delete(partition);
     if (run.left.size === 0) this.runs.delete(run.id);
-    if (!run.isMap) return this.dag.resultArrived(run.id, partition, new Uint8Array());
+    if (!run.isMap) {
+      this.dag.resultArrived(run.id, partition, new Uint8Array());
+      return;
+    }
     const name = `${run.stage.key}.${partition}#${this.launches++}`;
     this.files.set(name, { location, name, sizes: [] });
     this.dag.mapSucceeded(run.id, partition, this.files.get(name)!);
@@ -244,7 +247,10 @@ test('whatever is lost, failed or cancelled, every job ends with each of its res
     minLength: 1,
     maxLength: 16,
   });
-  const kinds = fc.constantFrom(...'tttttttttttttsssnwwcf');
+  const kinds = fc.oneof(
+    { weight: 3, arbitrary: fc.constant('task') },
+    { weight: 2, arbitrary: fc.constantFrom('submit', 'submit', 'lose', 'wipe', 'cancel', 'fail') },
+  );
   const steps = fc.array(fc.tuple(kinds, pick, pick), { maxLength: 150, size: 'max' });
   const property = fc.property(shapes, steps, (shape, script) => {
     world = new World();
@@ -280,14 +286,14 @@ test('whatever is lost, failed or cancelled, every job ends with each of its res
     for (const [kind, first, second] of script) {
       const node = 'abc'[second % 3]!;
       const run = among([...world.runs.values()], first);
-      if (kind === 't') runTask(first, node);
-      else if (kind === 's') world.submit(jobs.push(among(stages, first)!) - 1, jobs.at(-1)!);
-      else if (kind === 'n') world.dag.nodeLost(node);
-      else if (kind === 'f' && run) world.dag.runFailed(run.id, { message: 'threw' });
-      else if (kind === 'c' && jobs.length > 0) {
+      if (kind === 'task') runTask(first, node);
+      else if (kind === 'submit') world.submit(jobs.push(among(stages, first)!) - 1, jobs.at(-1)!);
+      else if (kind === 'lose') world.dag.nodeLost(node);
+      else if (kind === 'fail' && run) world.dag.runFailed(run.id, { message: 'threw' });
+      else if (kind === 'cancel' && jobs.length > 0) {
         cancelled.add(first % jobs.length);
         world.dag.cancel(first % jobs.length);
-      } else if (kind === 'w') {
+      } else if (kind === 'wipe') {
         for (const { name, location } of world.files.values())
           if (location === node) wiped.add(name);
       }

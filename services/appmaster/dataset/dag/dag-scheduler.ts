@@ -53,7 +53,10 @@ export class DagScheduler<Stage extends StageNode<Stage>> {
 
   submit(id: number, stage: Stage, partitions: readonly number[]): void {
     invariant(!this.jobs.has(id), 'a job has an id of its own');
-    if (partitions.length === 0) return this.effects.endJob(id, undefined);
+    if (partitions.length === 0) {
+      this.effects.endJob(id, undefined);
+      return;
+    }
     // Parents take their numbers first, so that stages count up as they run.
     this.workNeededBy(stage);
     const unfinished = new Set(partitions);
@@ -71,7 +74,10 @@ export class DagScheduler<Stage extends StageNode<Stage>> {
 
   mapSucceeded(runId: number, partition: number, status: MapStatus): void {
     const work = this.settle(runId, partition);
-    if (!work) return this.effects.discard([status]);
+    if (!work) {
+      this.effects.discard([status]);
+      return;
+    }
     invariant('outputs' in work, 'only a map task writes shuffle output');
     work.outputs.add(partition, status);
     if (!work.outputs.isComplete) return;
