@@ -70,6 +70,10 @@ export const LIMITS = {
   /** The partitions after a shuffle, and those times the partitions before it. */
   shufflePartitions: 10_000,
   shuffleBlocks: 4_000_000,
+  /** What a driver sends with one task, or to describe a set of them. */
+  taskPayloadBytes: 32 * MIB,
+  /** What one task hands back to its driver. */
+  taskValueBytes: 256 * MIB,
 } as const;
 
 export function checkLimit(what: string, amount: number, limit: number): void {

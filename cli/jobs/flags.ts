@@ -47,6 +47,7 @@ export interface JobFlags extends FetchFlags {
   readonly output?: readonly string[];
   readonly outputDir?: string;
   readonly retries?: number;
+  readonly speculate?: boolean;
   readonly timeout?: number;
   readonly taskTimeout?: number;
   readonly grace?: number;
@@ -130,6 +131,7 @@ export function addJobFlags(command: Command): Command {
     .option('--output-dir <dir>', 'where the kept files go at the end (default: here)');
   return addFetchFlags(command)
     .option('--retries <n>', 'more tries for a task that fails (default: 0)', wholeValue(0))
+    .option('--speculate', 'race a second copy of a task that is far slower than the rest')
     .option('--timeout <duration>', 'kill the job this long after submission', timeoutValue)
     .option('--task-timeout <duration>', 'stop each try after this long', timeoutValue)
     .option('--grace <duration>', 'from SIGTERM to SIGKILL (default: 5s)', durationValue)

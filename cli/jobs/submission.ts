@@ -63,6 +63,11 @@ function checkPlan(plan: RunPlan): void {
 
 async function tasksOf(flags: JobFlags): Promise<RunPlan['tasks']> {
   const { replicas, onePerNode, eachLine, eachFile, array, output } = flags;
+  if (flags.speculate && (array ?? eachLine ?? eachFile) === undefined) {
+    throw new UsageError(
+      '--speculate compares a task with the others of its job: use it with --array, --each-line or --each-file.',
+    );
+  }
   if (replicas !== undefined) return { kind: 'replicas', count: replicas, onePerNode };
   if (onePerNode) throw new UsageError('--one-per-node is for a gang: add --replicas.');
   if (eachLine !== undefined) return { kind: 'lines', lines: await readInputLines(eachLine) };
@@ -87,6 +92,7 @@ export async function planRun(command: readonly string[], flags: JobFlags): Prom
       outputs: flags.output,
       executors: flags.executors,
       retries: flags.retries,
+      speculates: flags.speculate,
       taskTimeoutMs: flags.taskTimeout,
       killGraceMs: flags.grace,
     },

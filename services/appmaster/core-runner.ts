@@ -11,7 +11,8 @@ interface Tick {
 }
 
 export interface Core<Event> {
-  readonly progress: number;
+  /** For the RM. Without it, that is left to someone else. */
+  readonly progress?: number;
   /** When to send the next `tick`. */
   readonly nextDeadlineMs: number | undefined;
   handle(event: Event | Tick, nowMs: number): void;
@@ -22,6 +23,8 @@ export class CoreRunner<Event> {
   readonly outcome: Promise<Verdict>;
   finish: (verdict: Verdict) => void = () => undefined;
   crash: (error: unknown) => void = () => undefined;
+  /** The core then gets no more events, since it may have been left halfway through one. */
+  hasCrashed = false;
   private readonly alarm = new Alarm(() => this.handle({ kind: 'tick' }));
   private readonly events: (Event | Tick)[] = [];
 
@@ -31,7 +34,10 @@ export class CoreRunner<Event> {
   ) {
     this.outcome = new Promise((resolve, reject) => {
       this.finish = resolve;
-      this.crash = reject;
+      this.crash = (error) => {
+        this.hasCrashed = true;
+        reject(error as Error);
+      };
     });
     // It may fail before anyone waits for it.
     this.outcome.catch(() => undefined);
@@ -40,14 +46,15 @@ export class CoreRunner<Event> {
 
   /** An event that an effect raises waits until the core has finished with the present one. */
   handle(event: Event | Tick): void {
-    if (this.events.push(event) > 1) return;
+    if (this.hasCrashed || this.events.push(event) > 1) return;
     try {
       for (const next of this.events) this.core.handle(next, performance.now());
     } catch (error) {
       this.crash(error);
     }
     this.events.length = 0;
-    this.rm.setProgress(this.core.progress);
+    const { progress } = this.core;
+    if (progress !== undefined) this.rm.setProgress(progress);
     this.alarm.set(this.core.nextDeadlineMs, performance.now());
   }
 }

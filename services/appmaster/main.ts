@@ -3,7 +3,10 @@ import { HeddleError } from '../../lib/errors';
 import { log } from './container';
 
 async function run([role, argument]: readonly string[]): Promise<number> {
-  if (role === 'executor') return (await import('./executor/executor')).runExecutor();
+  if (role === 'executor') {
+    const { makeCommandRunner } = await import('./executor/command-runner');
+    return (await import('./executor/executor')).runExecutor(makeCommandRunner);
+  }
   if (role === 'driver' && argument) return (await import('./driver/start')).runDriver(argument);
   if (role === 'gate' && argument) return (await import('./gang/gate')).runGate(argument);
   if (role === 'keep') return (await import('./gang/keeper')).runKeeper(Number(argument));

@@ -11,7 +11,7 @@ export interface Task {
   readonly input: string;
   /** To be put in its folder first. `input` is then its name. */
   readonly file?: StoredFile | undefined;
-  /** For a task that is no command. At most 32 MiB. */
+  /** For a task that is no command. A larger one than `LIMITS.taskPayloadBytes` fails the set. */
   readonly payload?: Uint8Array | undefined;
 }
 
@@ -30,27 +30,33 @@ export interface TaskEnding extends Keepings {
   readonly diagnostics: string;
   readonly stdout?: TaskOutput | undefined;
   readonly stderr?: TaskOutput | undefined;
-  /** For the driver. At most 256 MiB: a larger one fails the task. */
+  /** For the driver. A larger one than `LIMITS.taskValueBytes` fails the task. */
   readonly value?: Uint8Array | undefined;
   /** The location that its input could not be fetched from, which is not the task's fault. */
   readonly fetchFailure?: string | undefined;
 }
 
-/** How one try of a task ended. */
-export interface TaskReport extends Keepings {
-  readonly position: number;
-  readonly exitStatus: number;
-  readonly diagnostics: string;
+export interface TaskReport extends TaskEnding {
+  readonly launchId: string;
   readonly durationMs: number;
-  readonly stdout: TaskOutput;
-  readonly stderr: TaskOutput;
+  /** No task of its set can run on this node, and `diagnostics` is a sentence that says why. */
+  readonly isFatal?: boolean | undefined;
 }
 
 export interface ExecutorUpdate {
   readonly finished: readonly TaskReport[];
-  readonly returned: readonly number[];
-  /** Empty unless no task of the job can run on this executor's node. */
-  readonly fatal: string;
+  /** The launches that end with no report: they were killed, or waited too long to start. */
+  readonly returned: readonly string[];
+}
+
+/** An executor acts on the fields in this order. */
+export interface ExecutorOrders {
+  readonly descriptions?: readonly { readonly setId: number; readonly bytes: Uint8Array }[];
+  readonly tasks?: readonly TaskLaunch[];
+  /** Launch ids. */
+  readonly kill?: readonly string[];
+  /** Set ids. */
+  readonly forget?: readonly number[];
 }
 
 /** What a gang's member says before it starts. */

@@ -1,163 +1,219 @@
 /** The shell around the driver's core: it turns calls into events, and carries effects out. */
-import {
-  type AmRmClient,
-  type Container,
-  NmClient,
-  type NodeUpdate,
-  type PreemptionMessage,
-} from '../../../client';
-import { HeddleError } from '../../../lib/errors';
-import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
-import type { Executor } from '../allocator/allocator';
+import { type AmRmClient, type Container, NmClient } from '../../../client';
+import { HeddleError, invariant } from '../../../lib/errors';
+import { parseAttemptId } from '../../../lib/ids';
+import type { Route } from '../../../lib/rpc/service';
+import type { Executor } from '../allocator/messages';
 import { log } from '../container';
 import { CoreRunner, tryLaunch } from '../core-runner';
-import { decodeEntry } from '../job/journal-format';
-import type { ExecutorLink } from '../rpc/executor-service';
+import { decodeEntry, encodeEntry, type JournalEntry } from '../job/journal-format';
+import { type ExecutorLink, executorRoutes } from '../rpc/executor-service';
 import type { Verdict } from '../tasks';
+import { DriverCore } from './core/driver-core';
 import {
-  DriverCore,
+  CANCELLED,
   type DriverEffects,
   type DriverEvent,
   type DriverSettings,
-} from './core/driver-core';
-import type { NodeNotice, WantedContainer } from './core/preemption';
-import { JournalWriter } from './journal-writer';
+} from './core/events';
+import type { ExecutorBounds, ExecutorLoss, ExecutorProfile, TaskSetSpec } from './core/specs';
+import { NODE_NEWS, noticeOf, wantedIn } from './notices';
+import type { RunningSet, TaskRunner } from './task-runner';
 
 /** Another node will do, so one that does not answer is not waited for. */
 const NODE_OUTAGE_MS = 500;
-
-export interface DriverOptions extends DriverSettings {
-  readonly launchContextOf: (executorId: number) => ContainerLaunchContext;
-}
 
 interface OpenLink {
   readonly send: ExecutorLink['send'];
   readonly end: () => void;
 }
 
-function wantedIn({ strictContract, contract }: PreemptionMessage): WantedContainer[] {
-  return [strictContract, contract].flatMap((containers) =>
-    containers.map(({ containerId, killAtMs }) => ({
-      containerId,
-      negotiable: containers === contract,
-      killInMs: killAtMs - Date.now(),
-    })),
-  );
+interface OpenSet {
+  readonly resolve: (verdict: Verdict) => void;
+  readonly reject: (error: unknown) => void;
 }
 
-const NODE_NEWS = {
-  NODE_USABLE: 'usable',
-  NODE_UNUSABLE: 'unusable',
-  NODE_DECOMMISSIONING: 'draining',
-};
-
-function noticeOf({ nodeId, type, deadlineMs }: NodeUpdate): NodeNotice {
-  if (type === 'NODE_USABLE') return { nodeId, killInMs: undefined };
-  return { nodeId, killInMs: type === 'NODE_UNUSABLE' ? 0 : (deadlineMs || Infinity) - Date.now() };
-}
-
-export class Driver {
+export class Driver implements TaskRunner {
+  readonly routes: readonly Route[] = executorRoutes((link) => this.serve(link));
+  readonly failed: Promise<never>;
   private readonly core: DriverCore;
-  private readonly nodes: NmClient;
-  private readonly journal: JournalWriter;
-  private readonly links = new Map<number, OpenLink>();
   private readonly runner: CoreRunner<DriverEvent>;
+  private readonly nodes: NmClient;
+  private readonly profiles = new Map<number, ExecutorProfile>();
+  private readonly links = new Map<number, OpenLink>();
+  private readonly sets = new Map<number, OpenSet>();
+  private readonly nodeListeners: ((nodeId: string) => void)[] = [];
+  private readonly lossListeners: ((loss: ExecutorLoss) => void)[] = [];
+  private idsAreDurable = Promise.resolve();
+  private lastSetId = 0;
 
-  constructor(
+  private constructor(
     private readonly rm: AmRmClient,
-    private readonly options: DriverOptions,
+    settings: DriverSettings,
   ) {
     this.nodes = new NmClient(rm, { outageTimeoutMs: NODE_OUTAGE_MS });
-    this.journal = new JournalWriter((entries) => rm.journal.append(entries), {
-      lagging: (isLagging) => this.handle({ kind: 'journal', isLagging }),
-      failed: (error) => this.runner.crash(error),
-    });
-    this.core = new DriverCore(options, this.effects(), rm);
+    this.core = new DriverCore(settings, rm, this.effects());
     this.runner = new CoreRunner(rm, this.core);
+    // Nothing finishes this runner, so its outcome can only be a crash.
+    this.failed = this.runner.outcome as Promise<never>;
+    this.failed.catch((error: unknown) => this.sets.forEach(({ reject }) => reject(error)));
+    this.listenToCluster();
   }
 
-  /** Resolves once every result is durable. If it rejects, the next attempt can carry on. */
-  async run(): Promise<Verdict> {
-    await this.recover();
-    this.rm.onRefusal((_, error) => this.handle({ kind: 'abort', why: error.message }));
-    this.rm.onAllocation((reply) => this.handle({ kind: 'allocation', ...reply }));
-    this.rm.onPreemption((message) => {
+  /** It reads what earlier attempts have journalled, and `restore` sees each entry, in order. */
+  static async start(rm: AmRmClient, restore?: (entry: JournalEntry) => void): Promise<TaskRunner> {
+    const { attempt } = parseAttemptId(rm.attemptId);
+    let lastExecutorId = 0;
+    for await (const { entries } of attempt > 1 ? rm.journal.read() : []) {
+      for (const entry of entries.map(decodeEntry)) {
+        if (entry?.kind === 'executor-ids') lastExecutorId = entry.last;
+        else if (entry) restore?.(entry);
+      }
+    }
+    return new Driver(rm, { attempt, lastExecutorId });
+  }
+
+  get executorCount(): number {
+    return this.links.size;
+  }
+
+  addProfile(profile: ExecutorProfile): void {
+    this.profiles.set(profile.id, profile);
+    this.runner.handle({ kind: 'addProfile', profile });
+  }
+
+  setBounds(profileId: number, bounds: ExecutorBounds): void {
+    this.runner.handle({ kind: 'bounds', profileId, bounds });
+  }
+
+  retireProfile(profileId: number): void {
+    this.runner.handle({ kind: 'endProfile', profileId, verdict: CANCELLED });
+  }
+
+  run(given: TaskSetSpec): RunningSet {
+    const { core, runner, sets } = this;
+    const { profileId } = given;
+    const setId = ++this.lastSetId;
+    const done = new Promise<Verdict>((resolve, reject) => sets.set(setId, { resolve, reject }));
+    // `failed` reports a crash, also to a caller that does not wait for this set.
+    done.catch(() => undefined);
+    // A cancellation from inside a callback reaches the core only after the present event.
+    const onResult: TaskSetSpec['onResult'] = (result, extras) => {
+      if (sets.has(setId)) given.onResult(result, extras);
+    };
+    if (runner.hasCrashed) this.failed.catch(sets.get(setId)?.reject);
+    runner.handle({ kind: 'run', setId, spec: { ...given, onResult } });
+    return {
+      done,
+      get running() {
+        return core.executorsAtWorkOn(profileId, setId);
+      },
+      cancel: () => {
+        this.endSet(setId, CANCELLED);
+        runner.handle({ kind: 'cancel', profileId, setId });
+      },
+    };
+  }
+
+  setPaused(paused: boolean): void {
+    this.runner.handle({ kind: 'pause', paused });
+  }
+
+  onNodeLost(listener: (nodeId: string) => void): void {
+    this.nodeListeners.push(listener);
+  }
+
+  onExecutorLost(listener: (loss: ExecutorLoss) => void): void {
+    this.lossListeners.push(listener);
+  }
+
+  crash(error: unknown): void {
+    this.runner.crash(error);
+  }
+
+  async close(): Promise<void> {
+    this.runner.handle({ kind: 'close' });
+    await this.idsAreDurable;
+  }
+
+  private listenToCluster(): void {
+    const { rm, runner } = this;
+    rm.onRefusal(({ priority }, error) => this.failProfile(priority, error.message));
+    rm.onAllocation((allocation) => runner.handle({ kind: 'allocation', ...allocation }));
+    rm.onPreemption((message) => {
       const wanted = wantedIn(message);
       log(`The cluster wants ${wanted.length} containers back.`);
-      this.handle({ kind: 'preemption', wanted });
+      runner.handle({ kind: 'preemption', wanted });
     });
-    this.rm.onNodeUpdates((updates) => {
+    rm.onNodeUpdates((updates) => {
       for (const { nodeId, type } of updates) log(`Node ${nodeId} is ${NODE_NEWS[type]}.`);
-      this.handle({ kind: 'nodes', notices: updates.map(noticeOf) });
+      runner.handle({ kind: 'nodes', notices: updates.map(noticeOf) });
+      for (const { nodeId, type } of updates) {
+        if (type === 'NODE_UNUSABLE') this.nodeListeners.forEach((listener) => listener(nodeId));
+      }
     });
-    this.handle({ kind: 'start' });
-    const verdict = await this.runner.outcome;
-    for (const link of this.links.values()) link.end();
-    await this.journal.flush();
-    return verdict;
   }
 
   /** Serves one executor until it is dismissed or its stream breaks. */
-  readonly serve = ({ executorId, updates, send }: ExecutorLink): Promise<void> => {
-    if (this.links.has(executorId)) {
+  private serve({ executorId, updates, send }: ExecutorLink): Promise<void> {
+    const { links, runner } = this;
+    if (links.has(executorId)) {
       throw new HeddleError('TOKEN_USED', `Executor ${executorId} is already connected.`);
     }
     return new Promise((end) => {
       const link = { send, end };
-      this.links.set(executorId, link);
-      this.handle({ kind: 'connected', executorId });
+      links.set(executorId, link);
+      runner.handle({ kind: 'connected', executorId });
       const receive = async (): Promise<void> => {
-        for await (const update of updates) this.handle({ kind: 'update', executorId, update });
+        for await (const update of updates) runner.handle({ kind: 'update', executorId, update });
       };
       const ended = (): void => {
-        if (this.links.get(executorId) === link) this.handle({ kind: 'disconnected', executorId });
+        if (links.get(executorId) === link) runner.handle({ kind: 'disconnected', executorId });
       };
       receive().then(ended, ended);
     });
-  };
-
-  private async recover(): Promise<void> {
-    const { stage, source } = this.options;
-    let announced = false;
-    let committed = 0;
-    for await (const { entries } of this.rm.journal.read()) {
-      for (const entry of entries.map(decodeEntry)) {
-        if (entry?.kind === 'stage' && entry.stage === stage) announced = true;
-        else if (entry?.kind === 'task' && entry.stage === stage) {
-          this.core.restore(entry);
-          committed++;
-        }
-      }
-    }
-    log(`${this.rm.attemptId} has ${source.count} tasks, of which ${committed} are committed.`);
-    const { count: taskCount, inputKind } = source;
-    if (!announced) this.journal.write({ kind: 'stage', stage, taskCount, inputKind });
   }
 
   private effects(): DriverEffects {
-    const { links } = this;
+    const { rm, links } = this;
+    const crash = (error: unknown): void => this.crash(error);
     return {
       log,
-      launch: (executor) => void this.launch(executor),
-      send: (executorId, tasks) => links.get(executorId)?.send(tasks),
+      executorIdsUsed: (last) => {
+        this.idsAreDurable = rm.journal.append([encodeEntry({ kind: 'executor-ids', last })]);
+        this.idsAreDurable.catch(crash);
+      },
+      launch: (executor) => void this.launch(executor).catch(crash),
+      send: (executorId, orders) => links.get(executorId)?.send(orders),
       dismiss: (executorId) => {
         links.get(executorId)?.end();
         links.delete(executorId);
       },
-      commit: (result) => this.journal.write(result),
-      finish: (verdict) => this.runner.finish(verdict),
+      executorLost: (loss) => this.lossListeners.forEach((listener) => listener(loss)),
+      setEnded: (setId, verdict) => this.endSet(setId, verdict),
     };
   }
 
-  private async launch(executor: Executor): Promise<void> {
-    const context = this.options.launchContextOf(executor.id);
-    const failure = await tryLaunch(this.nodes, executor.container as Container, context);
-    if (!failure) this.handle({ kind: 'launched', executor });
-    else if (!failure.isFinal) this.handle({ kind: 'launchFailed', executor, why: failure.why });
-    else this.handle({ kind: 'abort', why: `No executor can be launched. ${failure.why}` });
+  private endSet(setId: number, verdict: Verdict): void {
+    this.sets.get(setId)?.resolve(verdict);
+    this.sets.delete(setId);
   }
 
-  private handle(event: DriverEvent): void {
-    this.runner.handle(event);
+  private failProfile(profileId: number, diagnostics: string): void {
+    const verdict = { succeeded: false, diagnostics };
+    this.runner.handle({ kind: 'endProfile', profileId, verdict });
+  }
+
+  private async launch(executor: Executor): Promise<void> {
+    const profile = this.profiles.get(executor.profileId);
+    invariant(profile, "an executor's profile has been added");
+    // So that no later attempt can give this id to another executor.
+    await this.idsAreDurable;
+    const context = profile.launchContextOf(executor.id);
+    const failure = await tryLaunch(this.nodes, executor.container as Container, context);
+    if (failure?.isFinal)
+      this.failProfile(profile.id, `No executor can be launched. ${failure.why}`);
+    if (failure) this.runner.handle({ kind: 'launchFailed', executor, why: failure.why });
+    else this.runner.handle({ kind: 'launched', executor });
   }
 }

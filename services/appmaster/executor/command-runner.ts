@@ -1,7 +1,7 @@
 /** Runs command tasks, one at a time. */
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { FileStore } from '../../../client';
+import { ContainerFiles, type FileStore } from '../../../client';
 import { Alarm, cancelled, sleep } from '../../../lib/async';
 import { isDeviceVariable } from '../../../lib/devices';
 import { hasReason, HeddleError, quote } from '../../../lib/errors';
@@ -9,15 +9,17 @@ import { ExitStatus } from '../../../lib/exit-status';
 import { abridge, LIMITS } from '../../../lib/limits';
 import { whyNoInterpreter } from '../../../lib/program';
 import { formatDuration } from '../../../lib/units';
+import { readPlan, requireVariable } from '../container';
 import { type Keepings, NO_OUTPUT, type TaskOutput } from '../job/journal-format';
 import { type CommandPlan, PLACEHOLDER, SHIPPED_FOLDER } from '../job/plan';
-import type { Task, TaskReport } from '../tasks';
+import type { Task, TaskEnding } from '../tasks';
 import { findProgram, isUsable } from './find-program';
 import { CANNOT_EXECUTE, Launcher, NOT_FOUND } from './launcher';
 import type { CapturedOutput } from './output-capture';
 import { OutputPipe } from './output-pipe';
 import { stopTaskProcesses } from './process-tree';
 import { ScratchFolder } from './scratch-folder';
+import type { MakeTaskExecutor, TaskExecutor } from './task-executor';
 import { TaskFiles } from './task-files';
 
 const SECRET_VARIABLES = ['HEDDLE_CREDENTIALS_FILE', 'HEDDLE_TOKEN_FILE'];
@@ -40,6 +42,8 @@ interface Ending {
   readonly diagnostics: string;
 }
 
+const UNWANTED: Ending = { exitStatus: ExitStatus.KILLED_BY_APPMASTER, diagnostics: '' };
+
 /** A failure that is this task's own. Any other ends the executor, and the task runs elsewhere. */
 function endingFor(error: unknown, exitStatus: number, what: string): Ending {
   if (!hasReason(error, 'BAD_FILE', 'TOO_LARGE', 'LIMIT_REACHED')) throw error;
@@ -60,7 +64,7 @@ function taskEnvironment(settings: RunnerSettings, scratchPath: string): NodeJS.
   };
 }
 
-export class CommandRunner {
+export class CommandRunner implements TaskExecutor {
   private readonly plan: CommandPlan;
   private readonly scratch: ScratchFolder;
   private readonly folder: string;
@@ -69,6 +73,7 @@ export class CommandRunner {
   private readonly stdout: OutputPipe;
   private readonly stderr: OutputPipe;
   private stopped = false;
+  private stopping: Promise<void> | undefined;
   private hasNamedLeftFile = false;
 
   constructor(private readonly settings: RunnerSettings) {
@@ -89,30 +94,25 @@ export class CommandRunner {
   }
 
   /** Throws CANNOT_START when every other task would fail the same way. */
-  async run(task: Task): Promise<TaskReport> {
-    const startedAtMs = performance.now();
+  async run(task: Task, signal: AbortSignal): Promise<TaskEnding> {
     const files = new TaskFiles(task, this.plan, this.scratch, this.settings.connect);
     await this.scratch.reset();
     try {
       await files.fetchInput();
     } catch (error) {
-      const ending = endingFor(error, ExitStatus.INVALID, 'could not be given its input');
-      const durationMs = performance.now() - startedAtMs;
-      return {
-        position: task.position,
-        ...ending,
-        durationMs,
-        stdout: NO_OUTPUT,
-        stderr: NO_OUTPUT,
-      };
+      return endingFor(error, ExitStatus.INVALID, 'could not be given its input');
     }
     await Promise.all([this.stdout.open(), this.stderr.open()]);
     if (this.stopped) throw cancelled();
-    let ending = await this.execute(task.index, files.argument);
+    let ending = signal.aborted ? UNWANTED : await this.execute(task.index, files.argument, signal);
     const mayNotHaveStarted = [NOT_FOUND, CANNOT_EXECUTE].includes(ending.exitStatus);
     // It may be the first victim of its container's end, which must not count against it.
     if (KILLED.includes(ending.exitStatus)) await sleep(CONTAINER_KILL_WAIT_MS);
     const captured = await Promise.all([this.stdout.collect(), this.stderr.collect()]);
+    if (signal.aborted) {
+      for (const output of captured) if (output.kind === 'spilled') await rm(output.path);
+      return UNWANTED;
+    }
     const [stdout, stderr] = await Promise.all([this.store(captured[0]), this.store(captured[1])]);
     for (const output of captured) {
       if (output.kind !== 'lost') continue;
@@ -121,8 +121,7 @@ export class CommandRunner {
     }
     const outcome = await this.keep(files, ending);
     if (mayNotHaveStarted) await this.checkStartable();
-    const durationMs = performance.now() - startedAtMs;
-    return { position: task.position, ...outcome, durationMs, stdout, stderr };
+    return { ...outcome, stdout, stderr };
   }
 
   /** Ends whatever tasks have running. */
@@ -130,7 +129,7 @@ export class CommandRunner {
     this.stopped = true;
     this.scratch.close();
     if (this.launcher.isBusy) await sleep(CONTAINER_KILL_WAIT_MS);
-    await stopTaskProcesses(this.launcher, this.plan.killGraceMs);
+    await this.stopProcesses();
   }
 
   /** A task whose files cannot be kept has failed. One that had failed keeps its own reason. */
@@ -148,7 +147,7 @@ export class CommandRunner {
     }
   }
 
-  private async execute(index: number, input: string): Promise<Ending> {
+  private async execute(index: number, input: string, signal: AbortSignal): Promise<Ending> {
     const command = this.plan.command.map((part) => part.split(PLACEHOLDER).join(input));
     if (command[0]?.startsWith('-')) {
       const search = findProgram(command[0], this.folder, this.searchPath);
@@ -162,31 +161,40 @@ export class CommandRunner {
       stdoutPath: this.stdout.path,
       stderrPath: this.stderr.path,
     });
-    return this.plan.timeoutMs === 0
-      ? { exitStatus: await exit, diagnostics: '' }
-      : this.withTimeout(exit);
+    const ending = await this.firstEnding(exit, signal);
+    if (this.launcher.isBusy) await this.stopProcesses();
+    return ending;
   }
 
-  private async withTimeout(exit: Promise<number>): Promise<Ending> {
+  /** The program's exit, its timeout or its kill, whichever comes first. */
+  private firstEnding(exit: Promise<number>, signal: AbortSignal): Promise<Ending> {
     const { timeoutMs } = this.plan;
-    const deadlineMs = performance.now() + timeoutMs;
-    const exitStatus = await new Promise<number | undefined>((resolve) => {
+    const deadlineMs = timeoutMs === 0 ? undefined : performance.now() + timeoutMs;
+    return new Promise((resolve) => {
+      const end = (ending: Ending): void => {
+        alarm.stop();
+        signal.removeEventListener('abort', kill);
+        resolve(ending);
+      };
+      const kill = (): void => end(UNWANTED);
       const alarm = new Alarm(() => {
-        if (performance.now() >= deadlineMs) resolve(undefined);
-        else alarm.set(deadlineMs, performance.now());
+        if (performance.now() < (deadlineMs ?? 0)) alarm.set(deadlineMs, performance.now());
+        else {
+          const diagnostics = `timed out after ${formatDuration(timeoutMs)}`;
+          end({ exitStatus: ExitStatus.KILLED_FOR_TIMEOUT, diagnostics });
+        }
       });
       alarm.set(deadlineMs, performance.now());
-      void exit.then((status) => {
-        alarm.stop();
-        resolve(status);
-      });
+      signal.addEventListener('abort', kill);
+      void exit.then((exitStatus) => end({ exitStatus, diagnostics: '' }));
     });
-    if (exitStatus !== undefined) return { exitStatus, diagnostics: '' };
-    await stopTaskProcesses(this.launcher, this.plan.killGraceMs);
-    return {
-      exitStatus: ExitStatus.KILLED_FOR_TIMEOUT,
-      diagnostics: `timed out after ${formatDuration(timeoutMs)}`,
-    };
+  }
+
+  /** A kill and the executor's own end often come together, and share one SIGTERM. */
+  private stopProcesses(): Promise<void> {
+    return (this.stopping ??= stopTaskProcesses(this.launcher, this.plan.killGraceMs).finally(
+      () => (this.stopping = undefined),
+    ));
   }
 
   /** Tells a program that could not start from one that chose the same exit code. */
@@ -224,3 +232,13 @@ export class CommandRunner {
     return { kind: 'file', url, size: output.size };
   }
 }
+
+export const makeCommandRunner: MakeTaskExecutor = ({ fileToken }) => {
+  let files: ContainerFiles | undefined;
+  return new CommandRunner({
+    plan: readPlan().task,
+    workFolder: requireVariable('HEDDLE_WORK_DIR'),
+    environment: process.env,
+    connect: () => (files ??= ContainerFiles.connect(fileToken)),
+  });
+};

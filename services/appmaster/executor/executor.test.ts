@@ -106,7 +106,18 @@ test.each([
 test('tasks that wait behind a slow one go back to the driver', async () => {
   const { send, next } = await startScriptExecutor();
   send('sleep 600', 'true', 'true');
-  expect(await next()).toMatchObject({ finished: [], returned: [1, 2] });
+  expect(await next()).toMatchObject({ finished: [], returned: ['1-1', '1-2'] });
+});
+
+test('a killed task is stopped and not reported, and the next one runs', async () => {
+  const { send, order, next, run, folder } = await startScriptExecutor();
+  execFileSync('mkfifo', [join(folder, 'pid')]);
+  send(`trap '' TERM; seq 100000; echo $$ >../pid; exec sleep 600`);
+  const pid = Number(await readFile(join(folder, 'pid'), 'utf8'));
+  order({ kill: ['1-0', '1-77'] });
+  expect(await next()).toEqual({ finished: [], returned: ['1-0'] });
+  expect(await isAlive(pid)).toBe(false);
+  expect(await run('echo next')).toMatchObject({ exitStatus: 0, out: 'next\n' });
 });
 
 test('an executor that loses its driver ends its task, and exits', async () => {

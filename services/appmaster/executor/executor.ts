@@ -1,26 +1,19 @@
 /** An executor: it runs what its driver sends, and lives no longer than its stream to the driver. */
-import { ContainerFiles } from '../../../client';
 import { HeddleError, messageOf } from '../../../lib/errors';
-import { log, readPlan, requireVariable, takeCredentials } from '../container';
+import { log, takeCredentials } from '../container';
 import type { ExecutorCredentials } from '../job/plan';
 import { connectToDriver } from '../rpc/executor-service';
-import { CommandRunner } from './command-runner';
+import type { MakeTaskExecutor } from './task-executor';
 import { TaskQueue } from './task-queue';
 
 /** Returns the exit code. */
-export async function runExecutor(): Promise<number> {
+export async function runExecutor(makeRunner: MakeTaskExecutor): Promise<number> {
   const { driverAddress, executorToken, fileToken } = takeCredentials() as ExecutorCredentials;
+  const runner = await makeRunner({ fileToken });
   const driver = connectToDriver(driverAddress, executorToken);
-  let files: ContainerFiles | undefined;
-  const runner = new CommandRunner({
-    plan: readPlan().task,
-    workFolder: requireVariable('HEDDLE_WORK_DIR'),
-    environment: process.env,
-    connect: () => (files ??= ContainerFiles.connect(fileToken)),
-  });
-  const queue = new TaskQueue((task) => runner.run(task), driver.send);
+  const queue = new TaskQueue(runner, driver.send);
   const receive = async (): Promise<void> => {
-    for await (const { tasks } of driver.batches) queue.add(tasks);
+    for await (const orders of driver.orders) queue.obey(orders);
   };
   // The executor outlives its task's grace period, or a task that cleans up would get SIGPIPE.
   const terminated = new Promise<never>((_, reject) => {
@@ -28,7 +21,12 @@ export async function runExecutor(): Promise<number> {
   });
   const ending = new AbortController();
   try {
-    await Promise.race([receive(), queue.work(ending.signal), runner.failed, terminated]);
+    await Promise.race([
+      receive(),
+      queue.work(ending.signal),
+      runner.failed ?? terminated,
+      terminated,
+    ]);
     log('The driver has no more work for this executor.');
     return 0;
   } catch (error) {

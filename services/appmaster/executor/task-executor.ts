@@ -6,9 +6,9 @@ import type { TaskEnding, TaskLaunch } from '../tasks';
  */
 export interface TaskExecutor {
   /** Comes before the first task of a set that has a description. */
-  describe(setId: number, description: Uint8Array): void;
+  describe?(setId: number, description: Uint8Array): void;
   /** Comes after the last task of a set that was described. */
-  forget(setId: number): void;
+  forget?(setId: number): void;
   /**
    * A task's own failure is an ending with a status other than 0. Throwing CANNOT_START fails the
    * whole set with that message. Any other error ends the executor, and the task runs elsewhere.

@@ -69,6 +69,8 @@ export interface CommandJob {
   readonly executors?: ExecutorRange | undefined;
   /** How many more times a failed task is tried. Default: 0. */
   readonly retries?: number | undefined;
+  /** Whether a straggler is run a second time, and the first to succeed counts. Default: false. */
+  readonly speculates?: boolean | undefined;
   /** Each try is stopped after this long. Default: never. */
   readonly taskTimeoutMs?: number | undefined;
   /** The time between SIGTERM and SIGKILL. Default: 5 s. */

@@ -140,14 +140,28 @@ export interface GangEnd {
   readonly diagnostics: string;
 }
 
+/** It is durable before those executors are launched, and the next attempt counts on from it. */
+export interface ExecutorIds {
+  readonly kind: 'executor-ids';
+  readonly last: number;
+}
+
 export type JournalEntry =
-  StageEntry | StageEnd | ProgressEntry | TaskResult | GangStart | GangFiles | GangEnd;
+  | ExecutorIds
+  | StageEntry
+  | StageEnd
+  | ProgressEntry
+  | TaskResult
+  | GangStart
+  | GangFiles
+  | GangEnd;
 
 const KINDS: readonly unknown[] = [
   'stage',
   'stage-end',
   'progress',
   'task',
+  'executor-ids',
   'gang-start',
   'gang-files',
   'gang-end',

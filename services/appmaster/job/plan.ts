@@ -43,6 +43,7 @@ export interface JobPlan {
   readonly tasks: IndexRange | Replicas | SingleCommand | ListedTasks;
   readonly files: readonly LocalResource[];
   readonly retries: number;
+  readonly speculates?: boolean | undefined;
   readonly executors: ExecutorRange;
 }
 

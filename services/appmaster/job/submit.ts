@@ -57,6 +57,7 @@ function planOf(job: CommandJob, program: LocalResource): JobPlan {
         : tasks,
     files: job.files ?? [],
     retries: job.retries ?? 0,
+    speculates: job.speculates,
     executors: job.executors ?? DEFAULT_EXECUTORS,
   };
 }

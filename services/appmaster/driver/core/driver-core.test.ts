@@ -1,116 +1,8 @@
 import fc from 'fast-check';
-import type { Executor } from '../../allocator/allocator';
-import { RecordingCluster } from '../../allocator/testing/recording-cluster';
-import { SIZE } from '../../allocator/testing/scenario';
-import { NO_OUTPUT, type TaskResult } from '../../job/journal-format';
-import type { Task, Verdict } from '../../tasks';
-import { completion, grant } from '../../testing/containers';
-import { DriverCore, type DriverEvent } from './driver-core';
-import {
-  EXECUTOR_IDLE_MS,
-  EXECUTOR_SILENCE_MS,
-  MOST_GIVEN_UP_IN_A_ROW,
-  MOST_LOST_EXECUTORS,
-} from './task-scheduler';
+import { EXECUTOR_SILENCE_MS } from './task-scheduler';
+import { MOST_GIVEN_UP_IN_A_ROW, MOST_LOST_EXECUTORS } from './task-set';
 import { lineSource, rangeSource } from './task-source';
-
-/** One attempt's core, with the RM and the executors played by the test. */
-class Attempt {
-  readonly core: DriverCore;
-  /** What each connected executor holds. */
-  readonly queues = new Map<number, Task[]>();
-  readonly cluster = new RecordingCluster();
-  readonly released = this.cluster.released;
-  verdict: Verdict | undefined;
-  private readonly launches: Executor[] = [];
-  private readonly containers = new Map<number, string>();
-  private granted = 0;
-  private nowMs = 0;
-
-  constructor(
-    count: number,
-    { retries = 0, maxExecutors = 1000 } = {},
-    readonly journal: TaskResult[] = [],
-  ) {
-    const source = rangeSource({ kind: 'range', first: 1, last: count });
-    this.core = new DriverCore(
-      { stage: 0, source, retries, maxExecutors, taskMemoryMb: 512, executorSize: SIZE },
-      {
-        launch: (executor) => this.launches.push(executor),
-        send: (id, tasks) => this.queues.get(id)!.push(...tasks),
-        dismiss: (id) => this.queues.delete(id),
-        commit: (result) => journal.push(result),
-        finish: (verdict) => (this.verdict = verdict),
-        log: () => undefined,
-      },
-      this.cluster,
-    );
-    for (const result of journal) this.core.restore(result);
-    this.handle({ kind: 'start' });
-  }
-
-  get pending() {
-    return this.cluster.pending;
-  }
-
-  handle(event: DriverEvent) {
-    this.core.handle(event, this.nowMs);
-  }
-
-  pass(milliseconds: number) {
-    this.nowMs += milliseconds;
-    this.handle({ kind: 'tick' });
-  }
-
-  addExecutors(count: number, nodeId?: string) {
-    const granted = Array.from({ length: count }, () => grant(++this.granted, nodeId));
-    this.handle({ kind: 'allocation', granted, completed: [], numClusterNodes: 2 });
-    for (const executor of this.launches.splice(0)) {
-      this.containers.set(executor.id, executor.container.id);
-      this.queues.set(executor.id, []);
-      this.handle({ kind: 'launched', executor });
-      this.handle({ kind: 'connected', executorId: executor.id });
-    }
-  }
-
-  held(executorId: number) {
-    return this.queues.get(executorId)?.map(({ index }) => index);
-  }
-
-  update(executorId: number, update: object) {
-    const whole = { finished: [], returned: [], fatal: '', ...update };
-    this.handle({ kind: 'update', executorId, update: whole });
-  }
-
-  runTask(executorId: number, { exitStatus = 0, durationMs = 1000 } = {}) {
-    const { position } = this.queues.get(executorId)!.shift()!;
-    const outputs = { stdout: NO_OUTPUT, stderr: NO_OUTPUT };
-    const report = { position, exitStatus, diagnostics: '', durationMs, ...outputs };
-    this.update(executorId, { finished: [report] });
-    return report;
-  }
-
-  returnWaiting(executorId: number) {
-    const waiting = this.queues.get(executorId)!.splice(1);
-    this.update(executorId, { returned: waiting.map(({ position }) => position) });
-  }
-
-  /** The whole notice, by executor. */
-  want(executorIds: number[], { negotiable = true, killInMs = 10_000 } = {}) {
-    const wanted = executorIds.map((id) => ({
-      containerId: `container-${id}`,
-      negotiable,
-      killInMs,
-    }));
-    this.handle({ kind: 'preemption', wanted });
-  }
-
-  lose(executorId: number, exitStatus: number) {
-    this.handle({ kind: 'disconnected', executorId });
-    const completed = [completion(this.containers.get(executorId)!, exitStatus)];
-    this.handle({ kind: 'allocation', granted: [], completed, numClusterNodes: 2 });
-  }
-}
+import { Attempt, EXECUTOR_IDLE_MS } from './testing/attempt';
 
 test('sources make each task from its position', () => {
   const range = rangeSource({ kind: 'range', first: 10, last: 21, step: 5 });
@@ -135,7 +27,6 @@ test('the target falls with the work, and idle executors are given back', () => 
   for (let times = 0; times < 3; times++) attempt.runTask(1);
   attempt.pass(EXECUTOR_IDLE_MS);
   expect(attempt).toMatchObject({ pending: 0, released: ['container-1'], verdict: undefined });
-  expect(attempt.core.progress).toBe(0.75);
   attempt.runTask(2);
   expect(attempt.verdict).toEqual({ succeeded: true, diagnostics: '' });
 });
@@ -163,11 +54,11 @@ test('tasks that waited behind a slow one go to an idle executor', () => {
 test('nothing is handed out, and no executor given back, while the journal lags', () => {
   const attempt = new Attempt(3, { maxExecutors: 1 });
   attempt.addExecutors(1);
-  attempt.handle({ kind: 'journal', isLagging: true });
+  attempt.handle({ kind: 'pause', paused: true });
   attempt.runTask(1);
   attempt.pass(3 * EXECUTOR_IDLE_MS);
   expect(attempt.held(1)).toEqual([]);
-  attempt.handle({ kind: 'journal', isLagging: false });
+  attempt.handle({ kind: 'pause', paused: false });
   expect(attempt.held(1)).toEqual([2]);
 });
 
@@ -371,12 +262,13 @@ test('a job whose executors die under every task does not go through all of them
 test('a silent executor is replaced, and its late result is ignored', () => {
   const attempt = new Attempt(2);
   attempt.addExecutors(2);
+  const itsTasks = attempt.queues.get(1)!;
   for (let passedMs = 0; passedMs < 1.5 * EXECUTOR_SILENCE_MS; passedMs += 1000) {
     attempt.update(2, {});
     attempt.pass(1000);
   }
   expect(attempt).toMatchObject({ pending: 1, released: ['container-1'] });
-  attempt.queues.set(1, [{ position: 0, index: 1, input: '1' }]);
+  attempt.queues.set(1, itsTasks);
   attempt.runTask(1);
   expect(attempt.journal).toEqual([]);
   attempt.addExecutors(1);
@@ -433,7 +325,7 @@ test('whatever goes wrong, each task is committed exactly once, with its own res
       let id: number | undefined;
       for (let run = 0; run < runs && !attempt.verdict; run++) id = work(pick + run);
       if (fault === 'restart') attempt = new Attempt(count, options, attempt.journal);
-      else if (fault === 'lag') attempt.handle({ kind: 'journal', isLagging: pick % 2 === 0 });
+      else if (fault === 'lag') attempt.handle({ kind: 'pause', paused: pick % 2 === 0 });
       else if (fault === 'wait') attempt.pass(EXECUTOR_IDLE_MS / 2);
       else if (id === undefined) continue;
       else if (fault === 'slow') attempt.returnWaiting(id);
@@ -442,7 +334,7 @@ test('whatever goes wrong, each task is committed exactly once, with its own res
       // Any more could fail an innocent task, or the job.
       else if (fault === 'kill' && ++kills < 3) attempt.lose(id, 137);
     }
-    attempt.handle({ kind: 'journal', isLagging: false });
+    attempt.handle({ kind: 'pause', paused: false });
     for (let turn = 0; turn < 20 * count && !attempt.verdict; turn++) work(turn);
 
     const results = attempt.journal.toSorted((a, b) => a.index - b.index);

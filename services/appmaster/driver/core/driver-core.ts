@@ -1,206 +1,236 @@
-/** Joins the scheduler to the allocator: the work sets the target, and losses reach the tasks. */
-import type { Resource } from '../../../../lib/resources';
-import { type Timer, Timers } from '../../../../lib/timers';
+/** Joins the schedulers to the allocator: the work sets the targets, and losses reach the tasks. */
+import { invariant } from '../../../../lib/errors';
+import { Timers } from '../../../../lib/timers';
 import { type AllocatorEffects, YarnAllocator } from '../../allocator/allocator';
-import type { AllocateReply, ClusterClient, Executor } from '../../allocator/messages';
-import type { TaskResult } from '../../job/journal-format';
+import { ExecutorAllocationManager } from '../../allocator/executor-allocation-manager';
+import { GIVEN_UP, type LossReason } from '../../allocator/loss-reason';
+import type { ClusterClient, Executor } from '../../allocator/messages';
 import type { ExecutorUpdate, Verdict } from '../../tasks';
-import { type ExecutorPool, type NodeNotice, Preemption, type WantedContainer } from './preemption';
-import { type SchedulerEffects, type StageSettings, TaskScheduler } from './task-scheduler';
-
-/** Results come by the thousand, and each change of the target is a call to the RM. */
-const RETARGET_DELAY_MS = 100;
-const PROFILE_ID = 0;
-
-export interface DriverEffects
-  extends
-    Pick<AllocatorEffects, 'launch'>,
-    Omit<SchedulerEffects, 'isWithheld' | 'executorIdle' | 'executorSilent'> {
-  /** End its stream, if it has one. */
-  dismiss(executorId: number): void;
-}
-
-export interface DriverSettings extends StageSettings {
-  readonly maxExecutors: number;
-  readonly executorSize: Resource;
-}
-
-export type DriverEvent =
-  | { readonly kind: 'start' | 'tick' }
-  | ({ readonly kind: 'allocation' } & AllocateReply)
-  | { readonly kind: 'launched'; readonly executor: Executor }
-  | { readonly kind: 'launchFailed'; readonly executor: Executor; readonly why: string }
-  /** An executor that is not wanted is dismissed. */
-  | { readonly kind: 'connected' | 'disconnected'; readonly executorId: number }
-  | { readonly kind: 'update'; readonly executorId: number; readonly update: ExecutorUpdate }
-  | { readonly kind: 'preemption'; readonly wanted: readonly WantedContainer[] }
-  | { readonly kind: 'nodes'; readonly notices: readonly NodeNotice[] }
-  | { readonly kind: 'journal'; readonly isLagging: boolean }
-  | { readonly kind: 'abort'; readonly why: string };
+import { CANCELLED, type DriverEffects, type DriverEvent, type DriverSettings } from './events';
+import { type ExecutorPool, Preemption } from './preemption';
+import type { ExecutorProfile, TaskSetSpec } from './specs';
+import { type SchedulerEffects, TaskScheduler } from './task-scheduler';
 
 export class DriverCore {
   private readonly timers = new Timers();
   private readonly allocator: YarnAllocator;
-  private readonly scheduler: TaskScheduler;
+  private readonly manager: ExecutorAllocationManager;
   private readonly preemption: Preemption;
-  private retargetTimer: Timer | undefined;
-  private finished = false;
+  /** By profile. */
+  private readonly schedulers = new Map<number, TaskScheduler>();
+  /** What a set gets at once if its profile is no longer among the above. */
+  private readonly endedProfiles = new Map<number, Verdict>();
+  /** By executor, from its connection until its exit is explained. */
+  private readonly employers = new Map<number, TaskScheduler>();
+  /** Once no executor of any profile can be had. */
+  private failure: Verdict | undefined;
+  private launchCount = 0;
+  private paused = false;
   private nowMs = 0;
 
   constructor(
     private readonly settings: DriverSettings,
-    private readonly effects: DriverEffects,
     cluster: ClusterClient,
+    private readonly effects: DriverEffects,
   ) {
+    const now = (): number => this.nowMs;
     const allocatorEffects: AllocatorEffects = {
       ...effects,
-      executorIdsUsed: () => undefined,
-      removeExecutor: ({ executor: { id: executorId }, reason }) => {
-        effects.dismiss(executorId);
-        this.preemption.forget(executorId);
-        return this.scheduler.executorExited(executorId, reason);
-      },
-      fail: (diagnostics) => this.finish({ succeeded: false, diagnostics }),
+      removeExecutor: ({ executor, reason }) => this.lost(executor, reason),
+      fail: (diagnostics) => (this.failure ??= { succeeded: false, diagnostics }),
     };
-    const schedulerEffects: SchedulerEffects = {
+    this.allocator = new YarnAllocator(cluster, allocatorEffects, this.timers, now);
+    this.allocator.continueExecutorIdsAfter(settings.lastExecutorId);
+    const managerEffects = {
       ...effects,
-      isWithheld: (executorId) => this.preemption.isMarked(executorId),
-      executorIdle: (executorId) => {
-        this.retarget();
-        effects.dismiss(executorId);
-        this.allocator.killExecutor(executorId);
-      },
-      executorSilent: (executorId) => this.lose(executorId, 'went silent'),
-      finish: (verdict) => this.finish(verdict),
+      executorKilled: (id: number) => this.forget(id, GIVEN_UP),
     };
-    this.allocator = new YarnAllocator(cluster, allocatorEffects, this.timers, () => this.nowMs);
-    this.allocator.addResourceProfile({ id: PROFILE_ID, executorSize: settings.executorSize });
-    this.scheduler = new TaskScheduler(settings, schedulerEffects, this.timers, () => this.nowMs);
+    this.manager = new ExecutorAllocationManager(this.allocator, managerEffects, this.timers, now);
     const pool: ExecutorPool = {
       nodeOf: (executorId) => this.allocator.liveExecutor(executorId)?.container.nodeId,
       live: () => this.allocator.liveExecutors(),
-      busySinceMs: (executorId) => this.scheduler.busySinceMs(executorId),
-      giveUp: (executorId) => {
-        this.retarget();
-        this.allocator.giveUpExecutor(executorId);
-      },
+      busySinceMs: (executorId) => this.employers.get(executorId)?.busySinceMs(executorId),
+      giveUp: (executorId) => this.allocator.giveUpExecutor(executorId),
     };
-    this.preemption = new Preemption(pool, this.timers, () => this.nowMs);
-  }
-
-  get progress(): number {
-    return this.scheduler.progress;
+    this.preemption = new Preemption(pool, this.timers, now);
   }
 
   /** When to send the next `tick`. */
   get nextDeadlineMs(): number | undefined {
-    return this.finished ? undefined : this.timers.nextDeadlineMs;
+    return this.timers.nextDeadlineMs;
   }
 
-  /** Before `start`: a result that an earlier attempt committed. */
-  restore(result: TaskResult): void {
-    this.scheduler.restore(result);
+  executorsAtWorkOn(profileId: number, setId: number): number {
+    return this.schedulers.get(profileId)?.executorsAtWorkOn(setId) ?? 0;
   }
 
   /** No effect may call this before it returns. */
   handle(event: DriverEvent, nowMs: number): void {
-    if (this.finished) return;
     this.nowMs = nowMs;
     this.apply(event);
-    this.allocator.updateResourceRequests();
+    for (const [profileId, { taskCounts }] of this.schedulers) {
+      this.manager.setTaskCounts(profileId, taskCounts);
+    }
+    this.manager.schedule();
+    if (!this.failure) return;
+    for (const profileId of this.schedulers.keys()) this.endProfile(profileId, this.failure);
   }
 
   private apply(event: DriverEvent): void {
-    const { allocator, scheduler, nowMs } = this;
+    const { allocator, schedulers } = this;
     switch (event.kind) {
-      case 'start':
-        scheduler.start();
-        this.retarget();
-        break;
       case 'tick':
-        this.timers.fire(nowMs);
-        break;
+        return this.timers.fire(this.nowMs);
+      case 'addProfile':
+        return this.addProfile(event.profile);
+      case 'bounds':
+        if (schedulers.has(event.profileId)) this.manager.setBounds(event.profileId, event.bounds);
+        return this.dispatch();
+      case 'endProfile':
+        return this.endProfile(event.profileId, event.verdict);
+      case 'run':
+        return this.run(event.setId, event.spec);
+      case 'cancel':
+        schedulers.get(event.profileId)?.endSet(event.setId, CANCELLED);
+        return this.dispatch();
+      case 'pause':
+        this.paused = event.paused;
+        return schedulers.forEach((scheduler) => scheduler.setPaused(event.paused));
+      case 'close':
+        return this.close();
       case 'allocation':
-        if (event.granted.length + event.completed.length > 0) this.retarget();
-        allocator.allocateResources(event);
-        if (event.completed.length > 0) this.retarget();
-        break;
+        return allocator.allocateResources(event);
       case 'launched':
-        allocator.launchSucceeded(event.executor);
-        break;
+        return allocator.launchSucceeded(event.executor);
       case 'launchFailed':
-        allocator.launchFailed(event.executor, event.why);
-        break;
+        return allocator.launchFailed(event.executor, event.why);
       case 'connected':
-        this.connect(event.executorId);
-        break;
+        return this.connect(event.executorId);
       case 'disconnected':
-        this.lose(event.executorId, 'lost its connection to the driver');
-        break;
+        return this.disconnect(event.executorId, 'lost its connection to the driver');
       case 'update':
-        this.update(event.executorId, event.update);
-        this.retargetTimer ??= this.timers.at(nowMs + RETARGET_DELAY_MS, () => this.retarget());
-        break;
+        return this.update(event.executorId, event.update);
       case 'preemption':
         this.preemption.notice(event.wanted);
-        scheduler.dispatch();
-        break;
+        return this.dispatch();
       case 'nodes':
         this.preemption.nodesChanged(event.notices);
-        scheduler.dispatch();
-        break;
-      case 'journal':
-        scheduler.setPaused(event.isLagging);
-        break;
-      case 'abort':
-        this.finish({ succeeded: false, diagnostics: event.why });
-        break;
+        return this.dispatch();
     }
   }
 
+  private addProfile({ id, executorSize, label, bounds, taskMemoryMb }: ExecutorProfile): void {
+    invariant(!this.endedProfiles.has(id), "a profile's id is used once");
+    const { effects, manager } = this;
+    manager.addProfile({ id, executorSize, label }, bounds);
+    const schedulerEffects: SchedulerEffects = {
+      ...effects,
+      nextLaunchId: () => `${this.settings.attempt}-${++this.launchCount}`,
+      isWithheld: (executorId) =>
+        this.preemption.isMarked(executorId) || manager.isWithheld(executorId),
+      executorBusy: (executorId) => manager.onExecutorBusy(executorId),
+      executorIdle: (executorId) => manager.onExecutorIdle(executorId),
+      executorSilent: (executorId) => this.disconnect(executorId, 'went silent'),
+      executorStuck: (executorId) => {
+        this.allocator.killExecutor(executorId, 'has not stopped a task that was killed');
+        this.forget(executorId, GIVEN_UP);
+      },
+      localitiesChanged: (localities) => manager.setPreferredLocalities(id, localities),
+    };
+    const now = (): number => this.nowMs;
+    const scheduler = new TaskScheduler(taskMemoryMb, schedulerEffects, this.timers, now);
+    scheduler.setPaused(this.paused);
+    this.schedulers.set(id, scheduler);
+  }
+
+  private endProfile(profileId: number, verdict: Verdict): void {
+    const scheduler = this.schedulers.get(profileId);
+    if (!scheduler) return;
+    scheduler.endAllSets(verdict);
+    this.schedulers.delete(profileId);
+    this.endedProfiles.set(profileId, verdict);
+    this.manager.removeProfile(profileId);
+  }
+
+  /** The containers are left to the end of the application, which stops them all in one step. */
+  private close(): void {
+    for (const [profileId, scheduler] of this.schedulers) {
+      scheduler.endAllSets(CANCELLED);
+      this.manager.setTaskCounts(profileId, { pending: 0, running: 0, speculative: 0 });
+      this.endedProfiles.set(profileId, CANCELLED);
+    }
+    this.schedulers.clear();
+    this.allocator.stop();
+    for (const executorId of this.employers.keys()) this.forget(executorId, GIVEN_UP);
+    this.failure ??= CANCELLED;
+  }
+
+  private run(setId: number, spec: TaskSetSpec): void {
+    const verdict = this.endedProfiles.get(spec.profileId);
+    const scheduler = this.schedulers.get(spec.profileId);
+    if (verdict) this.effects.setEnded(setId, verdict);
+    else {
+      invariant(scheduler, "a set's profile has been added");
+      scheduler.addSet(setId, spec);
+    }
+  }
+
+  private dispatch(): void {
+    for (const scheduler of this.schedulers.values()) scheduler.dispatch();
+  }
+
+  /** The allocator no longer knows one whose container has ended, as with the loss of its node. */
   private connect(executorId: number): void {
     const executor = this.allocator.liveExecutor(executorId);
-    if (!executor) {
+    const scheduler = executor && this.schedulers.get(executor.profileId);
+    if (!scheduler) {
+      this.effects.log(`Refusing executor ${executorId}, which is no longer part of this job.`);
       this.effects.dismiss(executorId);
       return;
     }
     this.effects.log(`Executor ${executorId} has connected.`);
-    this.allocator.executorRegistered(executorId);
-    this.scheduler.executorConnected(executor);
+    this.employers.set(executorId, scheduler);
+    this.manager.onExecutorAdded(executor);
+    scheduler.executorConnected(executor);
     this.preemption.giveUpIfIdle(executorId);
   }
 
   private update(executorId: number, update: ExecutorUpdate): void {
     const isDue = this.preemption.isDue(executorId);
     const finished = update.finished.filter(({ exitStatus }) => exitStatus === 0 || !isDue);
-    this.scheduler.executorUpdated(executorId, { ...update, finished });
+    this.employers.get(executorId)?.executorUpdated(executorId, { ...update, finished });
     if (finished.length < update.finished.length) this.allocator.giveUpExecutor(executorId);
     else this.preemption.giveUpIfIdle(executorId);
   }
 
-  private lose(executorId: number, symptom: string): void {
-    this.retarget();
+  private disconnect(executorId: number, symptom: string): void {
     // Its exit status would come only after its task's grace period, too late to clear that task.
     if (this.preemption.isMarked(executorId)) {
       this.allocator.giveUpExecutor(executorId);
       return;
     }
     this.effects.dismiss(executorId);
-    this.scheduler.executorDisconnected(executorId);
+    this.manager.onExecutorRemoved(executorId);
     this.allocator.enqueueGetLossReasonRequest(executorId, symptom);
+    const scheduler = this.employers.get(executorId);
+    scheduler?.executorDisconnected(executorId);
+    scheduler?.dispatch();
   }
 
-  private retarget(): void {
-    this.retargetTimer?.cancel();
-    this.retargetTimer = undefined;
-    const target = Math.min(this.scheduler.unfinished, this.settings.maxExecutors);
-    this.allocator.requestTotalExecutorsWithPreferredLocalities({ profileId: PROFILE_ID, target });
+  private lost({ id, container: { nodeId } }: Executor, reason: LossReason): boolean {
+    this.effects.executorLost({ executorId: id, nodeId, message: reason.message });
+    return this.forget(id, reason);
   }
 
-  private finish(verdict: Verdict): void {
-    if (this.finished) return;
-    this.finished = true;
-    this.allocator.stop();
-    this.effects.finish(verdict);
+  /** Returns whether its tasks are suspected of its end. */
+  private forget(executorId: number, reason: LossReason): boolean {
+    const scheduler = this.employers.get(executorId);
+    this.employers.delete(executorId);
+    this.effects.dismiss(executorId);
+    this.manager.onExecutorRemoved(executorId);
+    this.preemption.forget(executorId);
+    const areTasksSuspected = scheduler?.executorExited(executorId, reason) ?? false;
+    scheduler?.dispatch();
+    return areTasksSuspected;
   }
 }

@@ -88,7 +88,10 @@ export class Preemption {
         known.negotiable = false;
       } else this.marks.delete(id);
     }
-    if (fresh.size > 0) this.negotiate(fresh);
+    for (const profileId of new Set([...fresh.keys()].map((executor) => executor.profileId))) {
+      const alike = [...fresh].filter(([executor]) => executor.profileId === profileId);
+      this.negotiate(profileId, new Map(alike));
+    }
   }
 
   giveUpIfIdle(executorId: number): void {
@@ -105,11 +108,15 @@ export class Preemption {
     return sinceMs === undefined ? IDLE : this.now() - sinceMs;
   }
 
-  /** Each mark is bargained for once, so an offer that does not save it is not made again. */
-  private negotiate(fresh: ReadonlyMap<Executor, Mark>): void {
+  /**
+   * Each mark is bargained for once, so an offer that does not save it is not made again. Another
+   * profile's executor is never offered, as it may be too small, or on the wrong nodes.
+   */
+  private negotiate(profileId: number, fresh: ReadonlyMap<Executor, Mark>): void {
+    const alike = (): Executor[] => this.pool.live().filter((one) => one.profileId === profileId);
     const nodeIds = new Set([...fresh.keys()].map(({ container }) => container.nodeId));
     const isNear = ({ container }: Executor): number => Number(nodeIds.has(container.nodeId));
-    const idle = this.pool.live().filter(({ id }) => this.ranMs(id) === IDLE);
+    const idle = alike().filter(({ id }) => this.ranMs(id) === IDLE);
     idle.sort((a, b) => isNear(b) - isNear(a));
     for (const { id } of idle.slice(0, fresh.size)) this.pool.giveUp(id);
 
@@ -118,7 +125,7 @@ export class Preemption {
       const open = [...fresh]
         .filter(([{ id }, mark]) => this.marks.get(id) === mark && mark.negotiable)
         .map(([executor]) => executor);
-      const others = this.pool.live().filter(({ id }) => !this.isMarked(id));
+      const others = alike().filter(({ id }) => !this.isMarked(id));
       for (const nodeId of nodeIds) {
         const isHere = ({ container }: Executor): boolean => container.nodeId === nodeId;
         this.swap(open.filter(isHere), others.filter(isHere));

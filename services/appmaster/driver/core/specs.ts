@@ -1,18 +1,12 @@
 /** What the caller of a `TaskRunner` hands in, and gets back. */
 import type { ContainerLaunchContext } from '../../../../lib/protocol/launch-context';
 import type { Resource } from '../../../../lib/resources';
+import type { ExecutorBounds } from '../../allocator/executor-allocation-manager';
 import type { TaskResult } from '../../job/journal-format';
 import type { DecidedTasks } from './decided-tasks';
 import type { TaskSource } from './task-source';
 
-/**
- * Without `min` there is an executor for each unfinished task at once, up to `max`. With it the
- * count starts there, grows while tasks wait, and shrinks back as executors idle.
- */
-export interface ExecutorBounds {
-  readonly min?: number | undefined;
-  readonly max: number;
-}
+export type { ExecutorBounds };
 
 /** Executors of one size and kind. */
 export interface ExecutorProfile {

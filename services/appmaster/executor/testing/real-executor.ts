@@ -9,7 +9,7 @@ import { distPath } from '../../../../lib/package';
 import { sendSignal } from '../../../../lib/processes';
 import { RpcServer } from '../../../../lib/rpc/server';
 import { ExecutorTokens } from '../../driver/executor-tokens';
-import type { TaskOutput } from '../../job/journal-format';
+import { NO_OUTPUT, type TaskOutput } from '../../job/journal-format';
 import { type CommandPlan, PLAN_FILE, SHIPPED_FOLDER } from '../../job/plan';
 import { type ExecutorLink, executorRoutes } from '../../rpc/executor-service';
 import type { ExecutorUpdate } from '../../tasks';
@@ -36,29 +36,32 @@ function prepareFolder(command: string[], { files = {}, ...plan }: Options) {
   return folder;
 }
 
-function textOf(output: TaskOutput) {
+function textOf(output: TaskOutput = NO_OUTPUT) {
   return output.kind === 'inline' ? Buffer.from(output.bytes).toString() : output.url;
 }
 
 function driverOf(link: ExecutorLink) {
   const updates = link.updates[Symbol.asyncIterator]();
   let position = 0;
-  const send = (...inputs: string[]) =>
-    link.send(inputs.map((input) => ({ position: position++, index: position, input })));
+  const send = (...inputs: string[]) => {
+    const tasks = inputs.map((input) => {
+      const launchId = `1-${position}`;
+      return { position: position++, index: position, input, setId: 1, launchId };
+    });
+    link.send({ tasks });
+  };
   /** The next update that is no mere heartbeat. */
   const next = async (): Promise<ExecutorUpdate> => {
     const update: ExecutorUpdate = (await updates.next()).value;
-    const { finished, returned, fatal } = update;
-    return finished.length + returned.length + fatal.length > 0 ? update : next();
+    return update.finished.length + update.returned.length > 0 ? update : next();
   };
   const run = async (input = 'input') => {
     send(input);
-    const { finished, fatal } = await next();
-    const [report] = finished;
-    if (!report) throw new Error(fatal);
+    const report = (await next()).finished[0]!;
+    if (report.isFatal) throw new Error(report.diagnostics);
     return { ...report, out: textOf(report.stdout), err: textOf(report.stderr) };
   };
-  return { send, next, run };
+  return { send, next, run, order: link.send };
 }
 
 export async function spawnExecutor(command: string[], options: Options = {}) {
