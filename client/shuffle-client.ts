@@ -83,8 +83,8 @@ export class ShuffleClient {
     { signal }: CallOptions = {},
   ): AsyncGenerator<Uint8Array, void> {
     for (const { offset, length } of blocks) checkRange(offset, length);
-    for (let first = 0; first < blocks.length; first += LIMITS.shuffleBlocks) {
-      const some = blocks.slice(first, first + LIMITS.shuffleBlocks);
+    for (let first = 0; first < blocks.length; first += LIMITS.shuffleBlocksPerCall) {
+      const some = blocks.slice(first, first + LIMITS.shuffleBlocksPerCall);
       yield* this.follow(nodeId, signal, (node, taken) =>
         node.readShuffleBlocks({ blocks: blocksAfter(some, taken) }, { signal }),
       );
@@ -100,8 +100,8 @@ export class ShuffleClient {
     parseAddress(nodeId);
     await this.pool.use(nodeId, async (connection) => {
       const node = connection.stub(ShuffleServiceDefinition, () => this.token);
-      for (let first = 0; first < names.length; first += LIMITS.shuffleBlocks) {
-        const request = { names: names.slice(first, first + LIMITS.shuffleBlocks) };
+      for (let first = 0; first < names.length; first += LIMITS.shuffleBlocksPerCall) {
+        const request = { names: names.slice(first, first + LIMITS.shuffleBlocksPerCall) };
         const options = { forMs: this.outageTimeoutMs, signal };
         await retrying(() => node.removeShuffleFiles(request, { signal }), options);
       }

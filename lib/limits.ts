@@ -48,7 +48,7 @@ export const LIMITS = {
   shuffleReads: 256,
   shuffleReadsPerApplication: 64,
   /** Blocks to read, or files to remove, in one call. */
-  shuffleBlocks: 4096,
+  shuffleBlocksPerCall: 4096,
   /** Applications that have not ended, over all users. */
   liveApplications: 100_000,
   applicationsPerPage: 1000,

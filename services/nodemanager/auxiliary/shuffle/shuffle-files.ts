@@ -76,7 +76,7 @@ export class ShuffleFiles {
     application: AuxiliaryApplication,
     ranges: readonly FileRange[],
   ): AsyncGenerator<Buffer> {
-    checkLimit('The number of blocks', ranges.length, LIMITS.shuffleBlocks);
+    checkLimit('The number of blocks', ranges.length, LIMITS.shuffleBlocksPerCall);
     ranges.forEach(checkRange);
     const release = this.admit(application.applicationId);
     try {
@@ -95,7 +95,7 @@ export class ShuffleFiles {
 
   /** Of a link, it is the link that goes. */
   async remove(application: AuxiliaryApplication, names: readonly string[]): Promise<void> {
-    checkLimit('The number of files', names.length, LIMITS.shuffleBlocks);
+    checkLimit('The number of files', names.length, LIMITS.shuffleBlocksPerCall);
     names.forEach(checkName);
     for (const name of names) {
       await unlink(join(application.folder, name)).catch((error: unknown) => {

@@ -130,7 +130,15 @@ test('a read goes on across a restart of the node', async () => {
 
 test('blocks of every size come back to back, also across a restart, or not at all', async () => {
   await node.run(sh(WRITE_LARGE));
-  const lengths = [...Array<number>(LIMITS.shuffleBlocks - 4).fill(3), 0, 9e6, 2e5, 2e5, 0, 7];
+  const lengths = [
+    ...Array<number>(LIMITS.shuffleBlocksPerCall - 4).fill(3),
+    0,
+    9e6,
+    2e5,
+    2e5,
+    0,
+    7,
+  ];
   const blocks = lengths.map((length, offset) => ({ name: 'large', offset, length }));
   blocks.splice(2, 0, { name: 'digits', offset: 4, length: 2 });
   const pieces: Uint8Array[] = [];
