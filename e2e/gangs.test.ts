@@ -70,7 +70,9 @@ test('one per node, with output that is live and in whole lines', async () => {
 test('a gang that can never fit is refused with the numbers', async () => {
   expect(await spawnGang(2, ['--memory', '2g', '--', 'true']).result).toMatchObject({
     status: 125,
-    stderr: expect.stringMatching(/4 GB, 4 vcores in all, with room for 1 of them beside/),
+    stderr: expect.stringMatching(
+      /4 GB, 4 vcores in all, and could hold 1 even when empty, beside/,
+    ),
   });
 });
 

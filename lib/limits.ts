@@ -35,6 +35,7 @@ export const LIMITS = {
   /** From SIGTERM to SIGKILL. Until then not even an admin's kill frees the room. */
   killGraceMs: 3600 * 1000,
   attempts: 100,
+  plannedRequests: 1000,
   /** Rows in one attempt's ask table, and entries in its blacklist. */
   askRows: 100_000,
   blacklistEntries: 20_000,

@@ -58,22 +58,24 @@ export interface ApplicationSubmissionContext {
   readonly tags?: readonly string[] | undefined;
   /** The label of the nodes to use, with '' for those that have none. Default: the queue's. */
   readonly label?: string | undefined;
-  /** What its ApplicationMaster will ask for. If that could never be granted, it is refused now. */
-  readonly plannedRequest?: PlannedRequest | undefined;
+  /** What its ApplicationMaster will ask for. If one could never be granted, it is refused now. */
+  readonly plannedRequests?: readonly PlannedRequest[] | undefined;
 }
 
 export interface PlannedRequest {
   /** Of one container. */
   readonly resource: Resource;
   readonly gang?: { readonly members: number; readonly onePerNode: boolean } | undefined;
+  /** Default: the application's. */
+  readonly label?: string | undefined;
+  /** A sentence for people, which begins the message of a refusal. Default: none. */
+  readonly purpose?: string | undefined;
 }
 
 export interface NewApplication {
   readonly applicationId: string;
   readonly minimumCapability: Resource;
   readonly maximumCapability: Resource;
-  /** Whether containers are granted with no vcores, whatever they ask for. */
-  readonly ignoresVcores: boolean;
 }
 
 export interface AttemptReport {

@@ -25,7 +25,6 @@ export function newApplicationToWire(issued: NewApplication): wire.GetNewApplica
     applicationId: issued.applicationId,
     minimumCapability: resourceToWire(issued.minimumCapability),
     maximumCapability: resourceToWire(issued.maximumCapability),
-    ignoresVcores: issued.ignoresVcores,
   };
 }
 
@@ -34,14 +33,12 @@ export function newApplicationFromWire(issued: wire.GetNewApplicationResponse): 
     applicationId: issued.applicationId,
     minimumCapability: resourceFromWire(issued.minimumCapability),
     maximumCapability: resourceFromWire(issued.maximumCapability),
-    ignoresVcores: issued.ignoresVcores,
   };
 }
 
 export function submissionToWire(
   context: ApplicationSubmissionContext,
 ): wire.ApplicationSubmissionContext {
-  const planned = context.plannedRequest;
   return {
     applicationId: context.applicationId,
     applicationName: context.name ?? '',
@@ -56,18 +53,19 @@ export function submissionToWire(
     applicationType: context.applicationType ?? '',
     applicationTags: context.tags ?? [],
     nodeLabelExpression: context.label,
-    plannedRequest: planned && {
+    plannedRequests: (context.plannedRequests ?? []).map((planned) => ({
       resource: resourceToWire(planned.resource),
       gangMembers: planned.gang?.members ?? 0,
       onePerNode: planned.gang?.onePerNode ?? false,
-    },
+      nodeLabelExpression: planned.label,
+      purpose: planned.purpose ?? '',
+    })),
   };
 }
 
 export function submissionFromWire(
   context: wire.ApplicationSubmissionContext,
 ): ApplicationSubmissionContext {
-  const planned = context.plannedRequest;
   return {
     applicationId: context.applicationId,
     name: ifSet(context.applicationName),
@@ -82,13 +80,15 @@ export function submissionFromWire(
     applicationType: ifSet(context.applicationType),
     tags: context.applicationTags,
     label: context.nodeLabelExpression,
-    plannedRequest: planned && {
+    plannedRequests: context.plannedRequests.map((planned) => ({
       resource: resourceFromWire(planned.resource),
       gang:
         planned.gangMembers > 0
           ? { members: planned.gangMembers, onePerNode: planned.onePerNode }
           : undefined,
-    },
+      label: planned.nodeLabelExpression,
+      purpose: ifSet(planned.purpose),
+    })),
   };
 }
 

@@ -1,6 +1,5 @@
 import { taskResult } from '../testing/results';
 import { checkCommandJob, type CommandJob, JOB_LIMITS } from './command-job';
-import { checkFit, type Needs } from './fit';
 import { decodeEntry, encodeEntry } from './journal-format';
 
 describe('the journal format', () => {
@@ -84,65 +83,4 @@ test.each<[Partial<CommandJob>, RegExp]>([
   };
   checkCommandJob(job);
   expect(() => checkCommandJob({ ...job, ...fields })).toThrow(message);
-});
-
-describe('a 500 MB task beside its 192 MB driver', () => {
-  const check = (...memories: number[]) =>
-    checkFit(
-      {
-        task: { memoryMb: 500, vcores: 1 },
-        driver: { memoryMb: 192, vcores: 0 },
-        minimum: { memoryMb: 32, vcores: 0 },
-      },
-      memories.map((memoryMb) => ({ capacity: { memoryMb, vcores: 1 }, label: '' })),
-    );
-
-  test.each([[[]], [[800]], [[608, 608]]])('fits nodes of %j', (nodes) => {
-    expect(() => check(...nodes)).not.toThrow();
-  });
-
-  test.each([
-    [[799], /leaves no room for the job's ApplicationMaster/],
-    [[600, 607], /executor of 608 MB, 1 vcore, which no node can hold: the largest has 607 MB/],
-  ])('does not fit nodes of %j', (nodes, message) => {
-    expect(() => check(...nodes)).toThrow(message);
-  });
-});
-
-describe('on two nodes of 4 GB and 2 vcores, and a gpu node of 16 GB and 8', () => {
-  const plain = { capacity: { memoryMb: 4096, vcores: 2 }, label: '' };
-  const nodes = [plain, plain, { capacity: { memoryMb: 16_384, vcores: 8 }, label: 'gpu' }];
-  const check = (memoryMb: number, vcores: number, more: Partial<Needs>) => () =>
-    checkFit(
-      {
-        task: { memoryMb, vcores },
-        driver: { memoryMb: 192, vcores: 0 },
-        minimum: { memoryMb: 32, vcores: 0 },
-        label: '',
-        ...more,
-      },
-      nodes,
-    );
-  const gang = (count: number, onePerNode = false) =>
-    ({ replicas: { kind: 'replicas', count, onePerNode } }) as const;
-
-  test.each([
-    ["members with all of their nodes' vcores", check(3904, 2, gang(2, true))],
-    ['a member with a whole node', check(4096, 2, gang(1))],
-    ['a task that only its label can hold', check(8192, 1, { label: 'gpu' })],
-    ["a task that its queue's label may hold", check(8192, 1, { label: undefined })],
-    ['a label that no node has yet', check(99_999, 1, { label: 'later' })],
-  ])('%s may be submitted', (_, submit) => expect(submit).not.toThrow());
-
-  test.each([
-    [check(8192, 1, {}), /no node without a label can hold: the largest has 4 GB/],
-    [
-      check(512, 1, gang(5)),
-      /gang of 5 .* 2 nodes without a label have 8 GB, 4 vcores .* room for 4/,
-    ],
-    [check(512, 1, gang(3, true)), /one per node, can never fit.* room for 2 of them\./],
-    [check(4096, 1, gang(2)), /room for 1 of them beside the job's ApplicationMaster \(192 MB/],
-    [check(512, 3, gang(1)), /The command needs 512 MB, 3 vcores, which no node/],
-    [check(512, 1, { ...gang(2, true), label: 'gpu' }), /the one node with the label "gpu"/],
-  ])('refusal %# has the numbers', (submit, message) => expect(submit).toThrow(message));
 });

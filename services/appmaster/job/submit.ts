@@ -1,15 +1,14 @@
 import { basename } from 'node:path';
 import { type CallOptions, type HeddleClient, nodeCommand, type Submission } from '../../../client';
-import { hasReason } from '../../../lib/errors';
 import { LIMITS } from '../../../lib/limits';
 import { distPath } from '../../../lib/package';
+import type { PlannedRequest } from '../../../lib/protocol/applications';
 import { DEFAULT_KILL_GRACE_MS, type LocalResource } from '../../../lib/protocol/launch-context';
-import type { Resource } from '../../../lib/resources';
+import { formatResource, type Resource } from '../../../lib/resources';
 import { executorSize } from '../allocator/executor-size';
 import { alternativesOf } from '../files/patterns';
 import { checkCommandJob, type CommandJob, countTasks, gangOf } from './command-job';
 import { DEFAULT_EXECUTORS } from './executor-range';
-import { checkFit } from './fit';
 import { type JobPlan, LINES_FILE, PLAN_FILE, PROGRAM_FILE } from './plan';
 
 /** The `applicationType`s of the applications whose journals `readJob` understands. */
@@ -62,6 +61,19 @@ function planOf(job: CommandJob, program: LocalResource): JobPlan {
   };
 }
 
+/** Lets the ResourceManager refuse a job that would wait for ever. */
+export function plannedRequestOf({ tasks, resource }: CommandJob): PlannedRequest {
+  const replicas = gangOf(tasks);
+  if (replicas) {
+    return {
+      resource,
+      gang: { members: replicas.count, onePerNode: replicas.onePerNode ?? false },
+    };
+  }
+  const purpose = `A task of ${formatResource(resource)} needs a somewhat larger executor.`;
+  return { resource: executorSize(resource), purpose };
+}
+
 function defaultName(job: CommandJob): string {
   const program = basename(job.command[0] ?? '').replace(/\p{Cc}/gu, ' ');
   return program.slice(0, LIMITS.nameLength / 4).toWellFormed();
@@ -80,16 +92,6 @@ export async function submitCommandJob(
   const lines = linesOf(job);
   const text = Buffer.from(`${lines?.join('\n') ?? ''}\n`);
   const driver = driverSize(lines ?? [], text.length);
-  const [{ applicationId, minimumCapability, ignoresVcores }, nodes] = await Promise.all([
-    client.newApplication({ signal }),
-    client.listNodes({ signal }),
-  ]);
-  const replicas = gangOf(job.tasks);
-  const counted = (size: Resource): Resource => (ignoresVcores ? { ...size, vcores: 0 } : size);
-  const sizes = { task: counted(job.resource), driver, minimum: counted(minimumCapability) };
-  // A node that is away may return, as all do just after the ResourceManager has restarted.
-  checkFit({ ...sizes, replicas, label: job.label }, nodes);
-
   const upload = async (name: string, content: string | Buffer): Promise<LocalResource> => ({
     name,
     url: await client.files.uploadBytes(content, { signal }),
@@ -110,21 +112,11 @@ export async function submitCommandJob(
     lifetimeMs: job.lifetimeMs,
     applicationType: APPLICATION_TYPES[job.tasks.kind],
     resource: driver,
-    plannedRequest: replicas
-      ? {
-          resource: job.resource,
-          gang: { members: replicas.count, onePerNode: replicas.onePerNode ?? false },
-        }
-      : { resource: executorSize(job.resource) },
+    plannedRequests: [plannedRequestOf(job)],
     amContainerSpec: {
       command: nodeCommand(PROGRAM_FILE, 'driver', plan.url),
       localResources: [program, plan, ...inputs],
     },
   };
-  try {
-    return await client.submit({ ...submission, applicationId }, { signal });
-  } catch (error) {
-    if (!hasReason(error, 'APPLICATION_ID_EXPIRED')) throw error;
-    return client.submit(submission, { signal });
-  }
+  return client.submit(submission, { signal });
 }

@@ -189,12 +189,11 @@ export class ResourceManagerCore {
   // For users.
 
   newApplication(caller: UserIdentity): NewApplication {
-    const { sizes, ignoresVcores } = this.state.scheduler;
+    const { sizes } = this.state.scheduler;
     return {
       applicationId: this.state.ids.issue(caller.user),
       minimumCapability: sizes.minimum,
       maximumCapability: sizes.maximum(),
-      ignoresVcores,
     };
   }
 

@@ -1,3 +1,4 @@
+import type { PlannedRequest } from '../../../lib/protocol/applications';
 import { percent } from '../../../lib/queues/defaults';
 import { reasonOf, type TestMaster, type TestRm } from '../core/testing/test-rm';
 import { audit } from './testing/audit';
@@ -237,13 +238,32 @@ describe('gangs', () => {
       rm.submit({
         queue,
         resource: mb(1),
-        plannedRequest: { resource: mb(1), gang: { members, onePerNode: false } },
+        plannedRequests: [{ resource: mb(1), gang: { members, onePerNode: false } }],
       });
     expect(submit('a', 4)).toThrow('root.a is 4 MB, 1000 vcores, and its ApplicationMaster takes');
     expect(submit('b', 5)).toThrow('one user may hold 4 MB');
     expect(rm.usedMb).toBe(0);
     expect(submit('a', 3)).not.toThrow();
     expect(submit('b', 4)).not.toThrow();
+  });
+
+  test('each announced request must fit beside the AM, wherever that is least in the way', () => {
+    const submit =
+      (nodesMb: number[], ...plannedRequests: PlannedRequest[]) =>
+      () => {
+        const rm = cluster(undefined, nodesMb);
+        rm.addNode('big:1', mb(16, 1000), { label: 'big' });
+        rm.submit({ resource: mb(1), plannedRequests });
+      };
+    const pair = { resource: mb(4), gang: { members: 2, onePerNode: false } };
+    expect(submit([5], { resource: mb(4) })).not.toThrow();
+    expect(submit([4, 1], { resource: mb(4) })).not.toThrow();
+    expect(submit([4, 5], pair, { resource: mb(16), label: 'big' })).not.toThrow();
+    expect(submit([4, 4], pair)).toThrow(/gang of 2 .* 8 MB.* hold 1 even when empty, beside its/);
+    expect(submit([4], { resource: mb(1) }, { resource: mb(4), purpose: 'For b.' })).toThrow(
+      /^For b\. A container of 4 MB.* hold 0 even when empty, beside its ApplicationMaster of 1 MB/,
+    );
+    expect(submit([4], { resource: mb(8) })).toThrow('A node labelled big could');
   });
 
   test("one above its queue's maximum or its user's limit is refused at once, and a node's absence refuses nothing", () => {

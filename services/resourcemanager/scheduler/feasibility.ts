@@ -1,9 +1,10 @@
 /** Refuses at once a request that could never be granted, however long it waited. */
 import { HeddleError } from '../../../lib/errors';
-import { checkLimit, LIMITS } from '../../../lib/limits';
+import { abridge, checkLimit, LIMITS } from '../../../lib/limits';
 import type { Gang } from '../../../lib/protocol/allocate';
+import type { PlannedRequest } from '../../../lib/protocol/applications';
 import { checkLabel } from '../../../lib/protocol/nodes';
-import { fitsIn, formatResource, type Resource } from '../../../lib/resources';
+import { fitsIn, formatResource, NO_RESOURCE, type Resource } from '../../../lib/resources';
 import type { SchedulerApplication } from './application';
 import { slotsIn } from './claims';
 import { type Engine, partitionOf } from './engine';
@@ -51,39 +52,65 @@ function checkLabelExists(engine: Engine, queue: Queue, label: string): void {
 
 function describe({ gang }: Request, resource: Resource): string {
   const size = formatResource(resource);
-  return gang
+  return gang && gang.members > 1
     ? `A gang of ${gang.members} × (${size})${gang.onePerNode ? ', one per node,' : ''}`
     : `A container of ${size}`;
 }
 
+interface Displacement {
+  readonly master: Resource;
+  /** How many of the request's containers the ApplicationMaster leaves no room for. */
+  readonly slots: number;
+}
+
+/** An ApplicationMaster that has no node yet is taken to get the one where it is least in the way. */
+function displacementBy(engine: Engine, request: Request, size: Vector): Displacement | undefined {
+  const { gang, label, application, submission } = request;
+  const lostOn = (capacity: Vector, master: Vector): number =>
+    slotsIn({ size, gang }, capacity) - slotsIn({ size, gang }, minus(capacity, master));
+  if (submission) {
+    const { master } = submission;
+    const holders = engine.sizes.kindsOf(label).filter(({ capacity }) => fitsIn(master, capacity));
+    const { types } = engine;
+    const losses = holders.map(({ capacity }) =>
+      lostOn(types.toVector(capacity), types.toVector(master)),
+    );
+    return losses.length > 0 ? { master, slots: Math.min(...losses) } : undefined;
+  }
+  const running = [...(application?.allocations ?? [])].find(
+    ({ role, fate, node }) =>
+      role === 'master' && fate === 'running' && node.partition.label === label,
+  );
+  return (
+    running && { master: running.resource, slots: lostOn(running.node.capacity, running.size) }
+  );
+}
+
 function checkNodes(engine: Engine, request: Request, resource: Resource): void {
-  const { gang, label, application } = request;
+  const { gang, label, submission } = request;
   const size = engine.types.toVector(resource);
 
   const kinds = engine.sizes.kindsOf(label);
-  if (!gang || kinds.length === 0) return;
+  // A lone container that a running ApplicationMaster is in the way of may fit once that has moved.
+  if (!(gang ?? submission) || kinds.length === 0) return;
+  const wanted = gang?.members ?? 1;
   const slots = kinds.reduce(
     (sum, { capacity, nodes }) =>
       sum + nodes * slotsIn({ size, gang }, engine.types.toVector(capacity)),
     0,
   );
-  const master = [...(application?.allocations ?? [])].find(
-    ({ role, fate, node }) =>
-      role === 'master' && fate === 'running' && node.partition.label === label,
-  );
-  const lost = master
-    ? slotsIn({ size, gang }, master.node.capacity) -
-      slotsIn({ size, gang }, minus(master.node.capacity, master.size))
-    : 0;
-  if (slots - lost >= gang.members) return;
+  const displaced = displacementBy(engine, request, size);
+  const left = slots - (displaced?.slots ?? 0);
+  if (left >= wanted || slots === Infinity) return;
   const beside =
-    master && slots >= gang.members
-      ? `, beside its ApplicationMaster of ${formatResource(master.resource)}`
+    displaced && displaced.slots > 0
+      ? `, beside its ApplicationMaster of ${formatResource(displaced.master)}`
       : '';
   const nodes =
     engine.partitions.size > 1 ? `The nodes ${describeNodes(label)}` : "The cluster's nodes";
   throw impossible(
-    `${describe(request, resource)} can never fit. ${nodes} could hold ${slots - lost} even when empty${beside}.`,
+    `${describe(request, resource)} can never fit. ${nodes} have ${formatResource(engine.sizes.totalOf(label))} in all, ` +
+      `and could hold ${left} even when empty${beside}. Ask for less, or add nodes.`,
   );
 }
 
@@ -137,4 +164,27 @@ export function checkRequest(engine: Engine, queue: Queue, request: Request): Re
   checkNodes(engine, request, resource);
   checkQueue(engine, queue, request, resource);
   return resource;
+}
+
+/** Checks what a submission's ApplicationMaster will ask for, each request by itself. */
+export function checkPlanned(
+  engine: Engine,
+  queue: Queue,
+  requests: readonly PlannedRequest[],
+  applicant: { readonly user: string; readonly master: Resource; readonly label: string },
+): void {
+  checkLimit('The number of planned requests', requests.length, LIMITS.plannedRequests);
+  for (const { resource, gang, label = applicant.label, purpose } of requests) {
+    const master = label === applicant.label ? applicant.master : NO_RESOURCE;
+    const submission = { user: applicant.user, master };
+    try {
+      checkRequest(engine, queue, { resource, gang, label, submission });
+    } catch (error) {
+      if (!(error instanceof HeddleError) || !purpose) throw error;
+      throw new HeddleError(
+        error.reason,
+        `${abridge(purpose, LIMITS.nameLength)} ${error.message}`,
+      );
+    }
+  }
 }

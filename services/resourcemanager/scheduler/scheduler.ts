@@ -176,10 +176,6 @@ export class Scheduler {
     return this.engine.sizes;
   }
 
-  get ignoresVcores(): boolean {
-    return this.engine.config.resources === 'memory';
-  }
-
   /** The nodes with this label that accept work; by default, all that do. */
   nodeCount(label?: string): number {
     let count = 0;

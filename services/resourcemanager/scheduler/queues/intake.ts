@@ -6,7 +6,7 @@ import type { User } from '../../../../lib/protocol/users';
 import { floor } from '../../../../lib/queues/capacities';
 import { NO_RESOURCE, type Resource } from '../../../../lib/resources';
 import { type Engine, partitionOf } from '../engine';
-import { checkLabelAccess, checkRequest } from '../feasibility';
+import { checkLabelAccess, checkPlanned, checkRequest } from '../feasibility';
 import { refreshEntitlements } from '../ledger';
 import { dominantRatio } from '../vector';
 import { maySubmit } from './access';
@@ -22,7 +22,7 @@ export interface Wishes {
   readonly lifetimeMs?: number | undefined;
   /** Of its first container, if it has one. */
   readonly resource?: Resource | undefined;
-  readonly plannedRequest?: PlannedRequest | undefined;
+  readonly plannedRequests?: readonly PlannedRequest[] | undefined;
 }
 
 export interface Terms {
@@ -96,10 +96,8 @@ export function reviewSubmission(engine: Engine, user: User, wishes: Wishes): Te
     const resource = wishes.resource
       ? checkRequest(engine, queue, { resource: wishes.resource, label })
       : NO_RESOURCE;
-    if (wishes.plannedRequest) {
-      const submission = { user: user.name, master: resource };
-      checkRequest(engine, queue, { ...wishes.plannedRequest, label, submission });
-    }
+    const applicant = { user: user.name, master: resource, label };
+    checkPlanned(engine, queue, wishes.plannedRequests ?? [], applicant);
     partitionOf(engine, label);
     const lifetimeMs = Math.min(wishes.lifetimeMs || defaultLifetimeMs, maxLifetimeMs);
     return {
