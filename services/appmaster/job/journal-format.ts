@@ -146,7 +146,24 @@ export interface ExecutorIds {
   readonly last: number;
 }
 
+/** Some of what a dataset program has printed. */
+export interface ProgramOutputEntry {
+  readonly kind: 'output';
+  readonly stream: 'stdout' | 'stderr';
+  /** In that stream. It steps back only where a later attempt printed something else. */
+  readonly offset: number;
+  readonly data: TaskOutput;
+}
+
+/** What the person who follows the job should be told. */
+export interface NoticeEntry {
+  readonly kind: 'notice';
+  readonly message: string;
+}
+
 export type JournalEntry =
+  | ProgramOutputEntry
+  | NoticeEntry
   | ExecutorIds
   | StageEntry
   | StageEnd
@@ -165,6 +182,8 @@ const KINDS: readonly unknown[] = [
   'gang-start',
   'gang-files',
   'gang-end',
+  'output',
+  'notice',
 ];
 
 interface StoredOutput {
@@ -176,10 +195,13 @@ interface StoredOutput {
 const OUTPUT_FIELDS = {
   task: { stdout: 'required', stderr: 'required', kept: 'optional' },
   'gang-files': { kept: 'optional' },
+  output: { data: 'required' },
 } as const;
 
 function outputFieldsOf(kind: unknown): [string, 'required' | 'optional'][] {
-  return kind === 'task' || kind === 'gang-files' ? Object.entries(OUTPUT_FIELDS[kind]) : [];
+  return kind === 'task' || kind === 'gang-files' || kind === 'output'
+    ? Object.entries(OUTPUT_FIELDS[kind])
+    : [];
 }
 
 function storedOutput(output: TaskOutput): StoredOutput {
