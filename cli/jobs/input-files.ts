@@ -1,17 +1,11 @@
 /** The inputs of `--each-file`: finding them, naming them, and sending them. */
-import { type Dirent, readdirSync, type Stats, statSync } from 'node:fs';
 import { basename, isAbsolute, join, posix, resolve } from 'node:path';
 import type { HeddleClient } from '../../client';
 import { forEachAtOnce } from '../../lib/async';
-import { errorCode, HeddleError, quote } from '../../lib/errors';
+import { HeddleError, quote } from '../../lib/errors';
 import { LIMITS } from '../../lib/limits';
-import { describeSystemError } from '../../lib/text-file';
-import {
-  alternativesOf,
-  hasWildcard,
-  leavesFolder,
-  Patterns,
-} from '../../services/appmaster/files/patterns';
+import { alternativesOf, hasWildcard, leavesFolder } from '../../services/appmaster/files/patterns';
+import { statOf, walk } from '../../services/appmaster/files/walk';
 import { JOB_LIMITS, type StoredFile } from '../../services/appmaster/job';
 import { clearProgress, showProgress } from '../output';
 
@@ -28,39 +22,6 @@ export interface InputFile {
 
 function badFile(message: string): HeddleError {
   return new HeddleError('BAD_FILE', message);
-}
-
-/** Undefined if nothing is there. Any other failure would silently drop tasks, so it is thrown. */
-function read<Result>(path: string, how: (path: string) => Result): Result | undefined {
-  try {
-    return how(path);
-  } catch (error) {
-    if (['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '') && !path.includes('\ufffd')) {
-      return undefined;
-    }
-    const cause = path.includes('\ufffd') ? 'its name is not UTF-8' : describeSystemError(error);
-    throw badFile(`Cannot read ${quote(path)}: ${cause}.`);
-  }
-}
-
-function statOf(path: string): Stats | undefined {
-  return read(path, (each) => statSync(each));
-}
-
-/** The paths, relative to `base`, that match. As in a shell, `**` enters no link to a folder. */
-function* walk(base: string, pattern: string): Generator<string> {
-  const patterns = new Patterns([pattern]);
-  const entersLinks = !pattern.split('/').includes('**');
-  const list = (path: string): Dirent[] => readdirSync(path, { withFileTypes: true });
-  const folders = [''];
-  for (const folder of folders) {
-    for (const entry of read(join(base, folder), list) ?? []) {
-      const path = posix.join(folder, entry.name);
-      if (!entry.isDirectory() && patterns.matches(path)) yield path;
-      const isFolder = entry.isDirectory() || (entersLinks && entry.isSymbolicLink());
-      if (isFolder && patterns.mayMatchInside(path)) folders.push(path);
-    }
-  }
 }
 
 function under(folder: string, path: string): string {
