@@ -66,6 +66,8 @@ export const LIMITS = {
   datasetResultBytes: 16 * MIB,
   datasetResultRecords: 1_000_000,
   datasetLineBytes: 16 * MIB,
+  /** Of one `parallelize`. */
+  datasetItems: 5_000_000,
   datasetFiles: 100_000,
   datasetPartitions: 100_000,
   /** The partitions after a shuffle, and those times the partitions before it. */

@@ -29,6 +29,7 @@ const bundles = [
     external: ['esbuild'],
   },
   { entryPoints: ['client/index.ts'], outfile: 'dist/sdk.js', packages: 'external' },
+  { entryPoints: ['services/appmaster/dataset/index.ts'], outfile: 'dist/dataset.js' },
 ];
 
 mkdirSync('dist', { recursive: true });

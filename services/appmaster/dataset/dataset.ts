@@ -23,6 +23,9 @@ export interface PipeOptions {
 export type SortKey =
   string | number | bigint | boolean | Date | null | undefined | readonly SortKey[];
 
+/** Any record. The `[]` makes TypeScript infer `[word, 1]` as a pair, not as an array. */
+export type Inferred = [] | object | string | number | bigint | boolean | null | undefined;
+
 export type Pairs<Key, Value> = Dataset<readonly [Key, Value]>;
 
 /**
@@ -30,14 +33,9 @@ export type Pairs<Key, Value> = Dataset<readonly [Key, Value]>;
  * are called inside a definition; those that return a promise, outside.
  */
 export interface Dataset<T> {
-  // `| []` makes TypeScript infer `[word, 1]` as a pair, not as an array.
-  map<U extends [] | NonNullable<unknown> | null | undefined>(
-    transform: (record: T) => U,
-  ): Dataset<U>;
+  map<U extends Inferred>(transform: (record: T) => U): Dataset<U>;
   map<U>(transform: (record: T) => U): Dataset<U>;
-  flatMap<U extends [] | NonNullable<unknown> | null | undefined>(
-    expand: (record: T) => Iterable<U> & object,
-  ): Dataset<U>;
+  flatMap<U extends Inferred>(expand: (record: T) => Iterable<U> & object): Dataset<U>;
   flatMap<U>(expand: (record: T) => Iterable<U> & object): Dataset<U>;
   filter<U extends T>(keep: (record: T) => record is U): Dataset<U>;
   filter(keep: (record: T) => unknown): Dataset<T>;

@@ -1,0 +1,133 @@
+/** The driver's side: runs a program's default export, and the actions that it calls. */
+import { LIMITS } from '../../../../lib/limits';
+import { state } from '../plan/calls';
+import type { RecordsResult } from '../plan/messages';
+import type { Action, Combine, Handle } from '../plan/nodes';
+import { exportNameOf, NodeIds } from '../plan/recipe';
+import type { DriverBackend, ProgramModule, Stage } from '../seam';
+import { tooMuchToCollect } from '../task/sinks';
+import { decode, Decoder } from '../values/decoder';
+import { misuse, settled } from '../values/misuse';
+import { OutputFolders } from './output-folders';
+import { everyPartitionOf, type Session, StagePlanner } from './stages';
+
+/** Records on their way to the program. They stay encoded until all are known to fit. */
+class Gathered {
+  count = 0;
+  private bytes = 0;
+  private readonly parts: Uint8Array[] = [];
+
+  constructor(private readonly method: string) {}
+
+  add(partition: number, value: Uint8Array): void {
+    const [count, records] = decode(value) as RecordsResult;
+    this.count += count;
+    this.bytes += records.length;
+    if (this.count > LIMITS.datasetResultRecords || this.bytes > LIMITS.datasetResultBytes) {
+      throw tooMuchToCollect(this.method);
+    }
+    this.parts[partition] = records;
+  }
+
+  records(): unknown[] {
+    const records: unknown[] = [];
+    for (const part of this.parts) {
+      for (const decoder = new Decoder(part); decoder.hasMore;) records.push(decoder.read());
+    }
+    return records;
+  }
+}
+
+async function gather(backend: DriverBackend, stage: Stage, method: string): Promise<unknown[]> {
+  const gathered = new Gathered(method);
+  await backend.run(stage, everyPartitionOf(stage), (at, value) => gathered.add(at, value));
+  return gathered.records();
+}
+
+async function count(backend: DriverBackend, planner: StagePlanner): Promise<number> {
+  const stage = await planner.resultStage({ kind: 'count' });
+  let total = 0;
+  await backend.run(stage, everyPartitionOf(stage), (_, value) => {
+    total += decode(value) as number;
+  });
+  return total;
+}
+
+async function take(
+  backend: DriverBackend,
+  planner: StagePlanner,
+  wanted: number,
+): Promise<unknown[]> {
+  const gathered = new Gathered('take');
+  for (let partition = 0; gathered.count < wanted; partition++) {
+    const stage = await planner.resultStage({ kind: 'take', count: wanted - gathered.count });
+    if (partition === stage.taskCount) break;
+    await backend.run(stage, [partition], (at, value) => gathered.add(at, value));
+  }
+  return gathered.records();
+}
+
+async function reduce(session: Session, planner: StagePlanner, combine: Combine): Promise<unknown> {
+  const exportName = exportNameOf(session.program, combine);
+  if (exportName === undefined) {
+    throw misuse(
+      "The function given to reduce runs on executors, so the program's main module must export " +
+        'it: export const add = (a, b) => a + b, then reduce(add).',
+    );
+  }
+  const stage = await planner.resultStage({ kind: 'reduce', exportName });
+  const partials = await gather(session.backend, stage, 'reduce');
+  if (partials.length === 0) throw misuse('reduce needs a record, but the dataset is empty.');
+  return partials.reduce((a, b) => settled(combine(a, b), 'reduce'));
+}
+
+async function perform(
+  session: Session,
+  outputs: OutputFolders,
+  dataset: Handle,
+  action: Action,
+): Promise<unknown> {
+  const { backend } = session;
+  const planner = new StagePlanner(session, dataset);
+  switch (action.kind) {
+    case 'count':
+      return count(backend, planner);
+    case 'collect':
+      return gather(backend, await planner.resultStage(action), 'collect');
+    case 'take':
+      return take(backend, planner, action.count);
+    case 'reduce':
+      return reduce(session, planner, action.combine);
+    case 'saveAsTextFile':
+      return outputs.save(action.folder, planner);
+  }
+}
+
+/** Settles once the default export has, and so have the actions that it did not wait for. */
+export async function runProgram(
+  program: ProgramModule,
+  args: readonly string[],
+  backend: DriverBackend,
+): Promise<void> {
+  const main = program.default;
+  if (typeof main !== 'function') {
+    throw misuse('The program has no default export. Add: export default async (args) => { … }');
+  }
+  const session: Session = { program, backend, ids: new NodeIds(program), bounds: new Map() };
+  const outputs = new OutputFolders(backend);
+  const running = new Set<Promise<unknown>>();
+  state.perform = (dataset, action) => {
+    const result = perform(session, outputs, dataset, action);
+    const forget = (): boolean => running.delete(result);
+    running.add(result);
+    result.then(forget, forget);
+    return result;
+  };
+  try {
+    await Reflect.apply(main, undefined, [[...args]]);
+    while (running.size > 0) await Promise.all(running);
+  } finally {
+    state.perform = undefined;
+    await outputs.close();
+  }
+}
