@@ -55,17 +55,20 @@ export async function withAdmin(
   }
 }
 
+export const applicationValue = valueParser((text) => {
+  const name = text.trim();
+  if (name !== 'last') parseApplicationId(name);
+  return name;
+});
+
 export function applicationArgument(): Argument {
-  return new Argument('<id>', "an application's id, or `last` for your latest").argParser(
-    valueParser((text) => {
-      const name = text.trim();
-      if (name !== 'last') parseApplicationId(name);
-      return name;
-    }),
-  );
+  const description = "an application's id, or `last` for your latest";
+  return new Argument('<id>', description).argParser(applicationValue);
 }
 
-async function latestApplication(client: HeddleClient): Promise<string> {
+/** The id that an `applicationValue` stands for. */
+export async function applicationIdOf(client: HeddleClient, name: string): Promise<string> {
+  if (name !== 'last') return name;
   for await (const { id } of client.listApplications({ mine: true, limit: 1 })) return id;
   throw new HeddleError(
     'APPLICATION_NOT_FOUND',
@@ -80,6 +83,6 @@ export function withApplication<Result>(
   use: (client: HeddleClient, applicationId: string) => Promise<Result>,
 ): Promise<Result> {
   return withClient(clusterFileOf(command), async (client) =>
-    use(client, name === 'last' ? await latestApplication(client) : name),
+    use(client, await applicationIdOf(client, name)),
   );
 }

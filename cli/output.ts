@@ -1,6 +1,7 @@
 /** Results go to stdout and messages to stderr, through this file alone. */
 import { errorCode, HeddleError } from '../lib/errors';
 import { describeSystemError } from '../lib/text-file';
+import { cutToWidth } from './text-width';
 
 /** Whoever read the output has gone, as `head` does. It ends a command without a word. */
 export class OutputClosed extends Error {
@@ -45,10 +46,15 @@ let progressShown = false;
 /** On a terminal, progress would erase an unfinished line of output, and a message would join it. */
 let lineIsOpen = false;
 
+/** Writing to the last column would wrap the line on some terminals. */
+export function progressColumns(): number {
+  return (process.stderr.columns || 80) - 1;
+}
+
 /** A line on a terminal that the next one, or any other output, replaces. */
 export function showProgress(text: string): void {
   if (!isTerminal(process.stderr) || lineIsOpen) return;
-  process.stderr.write(ERASE_LINE + oneLine(text).slice(0, (process.stderr.columns || 80) - 1));
+  process.stderr.write(ERASE_LINE + cutToWidth(oneLine(text), progressColumns()));
   progressShown = true;
 }
 

@@ -1,15 +1,8 @@
 /** Aligned text for listings. Cells come from the cluster, so each is made safe and kept to a line. */
 import { type Colour, oneLine, paint } from './output';
+import { widthOf } from './text-width';
 
 export type Cell = string | { readonly text: string; readonly colour: Colour | undefined };
-
-const WIDE = /[\p{Script=Han}\p{Emoji_Presentation}\u3000-\u30ff\uac00-\ud7a3\uff01-\uff60]/gu;
-const WIDTHLESS = /[\p{Mark}\p{Format}]/gu;
-
-/** The terminal columns that text takes, near enough for alignment. */
-function widthOf(text: string): number {
-  return text.replace(WIDTHLESS, '').replace(WIDE, '..').replace(/./gsu, '.').length;
-}
 
 /** A column that is empty in every row is left out. */
 export function formatTable(

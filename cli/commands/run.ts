@@ -2,12 +2,37 @@ import { type Command, Option } from 'commander';
 import { addJobFlags, type JobFlags, rangeValue } from '../jobs/flags';
 import { clusterFileOf, clusterOption, examples, wholeValue } from '../options';
 
+async function act(
+  name: string | undefined,
+  rest: string[],
+  flags: JobFlags,
+  run: Command,
+): Promise<void> {
+  const command = name === undefined ? [] : [name, ...rest];
+  if (name === undefined && flags.rerunFailed === undefined) {
+    run.error("error: missing required argument 'program'", { code: 'commander.missingArgument' });
+  }
+  const { rerunJob, runJob } = await import('../jobs/run');
+  if (flags.rerunFailed === undefined) {
+    process.exitCode = await runJob(command, flags, clusterFileOf(run));
+    return;
+  }
+  const typed = Object.fromEntries(
+    Object.entries(flags).filter(([key]) => run.getOptionValueSource(key) !== 'default'),
+  );
+  process.exitCode = await rerunJob(
+    flags.rerunFailed,
+    { command, flags, typed },
+    clusterFileOf(run),
+  );
+}
+
 export function addRunCommand(program: Command): void {
   const run = program
     .command('run')
     .description('run a command once, once for each index, line or file, or as a gang')
     .usage('[options] [--] <program> [arguments...]')
-    .argument('<program>', 'what to run; no shell reads it or its arguments')
+    .argument('[program]', 'what to run; no shell reads it or its arguments')
     .argument('[arguments...]', "in a job of tasks, {} stands for the task's input")
     .passThroughOptions()
     .addOption(
@@ -37,11 +62,9 @@ export function addRunCommand(program: Command): void {
         'heddle run --array 1-1000 --file simulate.py -- python3 simulate.py --seed {}',
         'heddle run --local --each-line files.txt --cwd . -- sha256sum {}',
         "heddle run --each-file 'photos/**/*.jpg' --output '{}.png' -- convert {} {}.png",
+        'heddle run --rerun-failed last --memory 2g',
         'heddle run --replicas 4 --one-per-node --file train.py -- python3 -u train.py',
       ),
     )
-    .action(async (name: string, rest: string[], flags: JobFlags, command: Command) => {
-      const { runJob } = await import('../jobs/run');
-      process.exitCode = await runJob([name, ...rest], flags, clusterFileOf(command));
-    });
+    .action(act);
 }

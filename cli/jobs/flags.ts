@@ -9,6 +9,7 @@ import {
   type ExecutorRange,
   parseExecutorRange,
 } from '../../services/appmaster/job/executor-range';
+import { applicationValue } from '../cluster';
 import {
   countsValue,
   durationValue,
@@ -46,6 +47,7 @@ export interface JobFlags extends FetchFlags {
   readonly cwd?: string;
   readonly output?: readonly string[];
   readonly outputDir?: string;
+  readonly rerunFailed?: string;
   readonly retries?: number;
   readonly speculate?: boolean;
   readonly timeout?: number;
@@ -132,6 +134,11 @@ export function addJobFlags(command: Command): Command {
   return addFetchFlags(command)
     .option('--retries <n>', 'more tries for a task that fails (default: 0)', wholeValue(0))
     .option('--speculate', 'race a second copy of a task that is far slower than the rest')
+    .addOption(
+      new Option('--rerun-failed <id>', 'run only the tasks that failed or did not finish there')
+        .argParser(applicationValue)
+        .conflicts(['local', 'replicas', 'onePerNode']),
+    )
     .option('--timeout <duration>', 'kill the job this long after submission', timeoutValue)
     .option('--task-timeout <duration>', 'stop each try after this long', timeoutValue)
     .option('--grace <duration>', 'from SIGTERM to SIGKILL (default: 5s)', durationValue)

@@ -1,18 +1,16 @@
 /** Stays with an application until it ends: the common part of `run`, `attach` and `wait`. */
-import { fstatSync } from 'node:fs';
 import type { ApplicationReport, HeddleClient } from '../../client';
 import { hasReason, HeddleError, quote } from '../../lib/errors';
-import { type GangEnd, readJob } from '../../services/appmaster/job';
+import { type GangEnd, JOB_APPLICATION_TYPE } from '../../services/appmaster/job';
 import { EXIT } from '../failure';
-import { clearProgress, isTerminal, say, showProgress } from '../output';
+import { say } from '../output';
 import { ContainerOutput } from './container-output';
 import { isGang, isSingle, printGang } from './gang-output';
+import { followJournal } from './progress';
+import { readTail } from './stderr-tail';
 import { isJob, printTaskOutput } from './task-output';
-import { exitStatusFor, speaksForItself, summarise, Tally } from './verdict';
+import { exitStatusFor, howToRerun, speaksForItself, summarise, Tally } from './verdict';
 import { explainWaiting } from './waiting';
-
-const PROGRESS_INTERVAL_MS = 200;
-const BAR_WIDTH = 20;
 
 export interface FollowOptions {
   /** Whether to print what the application prints. */
@@ -31,19 +29,6 @@ export interface Outcome {
 
 export function howToReturn(id: string): string {
   return `${id} is left running. Return to it with \`heddle attach ${id}\`.`;
-}
-
-function formatProgress({ total, succeeded, failed }: Tally): string {
-  if (total === 0) return 'Starting';
-  const bar = '#'.repeat(Math.floor((BAR_WIDTH * (succeeded + failed)) / total));
-  const failures = failed > 0 ? `, ${failed} failed` : '';
-  return `[${bar.padEnd(BAR_WIDTH, '.')}] ${succeeded + failed} of ${total} tasks${failures}`;
-}
-
-/** A program at the other end of a pipe may be writing to the same terminal. */
-function ownsTerminal(): boolean {
-  const stdout = fstatSync(process.stdout.fd);
-  return isTerminal(process.stderr) && !stdout.isFIFO() && !stdout.isSocket();
 }
 
 /** Returns a function that warns of the first file that it is given, and of no other. */
@@ -66,21 +51,13 @@ async function followTasks(
   output: boolean,
 ): Promise<void> {
   const warn = leftFileWarning();
-  const timer = ownsTerminal()
-    ? setInterval(() => showProgress(formatProgress(tally)), PROGRESS_INTERVAL_MS)
-    : undefined;
-  try {
-    for await (const entry of readJob(client, id, { follow: true })) {
-      if (entry.kind === 'stage') tally.total += entry.taskCount;
-      else if (entry.kind === 'task') {
-        if (output) await printTaskOutput(client, id, entry, 'whole lines');
-        if (entry.leftFile !== undefined) warn(entry.leftFile);
-        tally.add(entry);
-      }
+  for await (const entry of followJournal(client, id)) {
+    if (entry.kind === 'stage') tally.total += entry.taskCount;
+    else if (entry.kind === 'task') {
+      if (output) await printTaskOutput(client, id, entry, 'whole lines');
+      if (entry.leftFile !== undefined) warn(entry.leftFile);
+      tally.add(entry);
     }
-  } finally {
-    clearInterval(timer);
-    clearProgress();
   }
 }
 
@@ -104,11 +81,18 @@ async function followToEnd(
   for await (report of client.watch(first.id)) {
     if (output && !isBuiltIn) await containers.printNewAttempts(report);
   }
-  if (!speaksForItself(report, gang?.end)) say(summarise(report, tally));
+  const tails = await Promise.all(
+    tally.failures.map(({ stderr }) => readTail(client, report.id, stderr)),
+  );
+  if (!speaksForItself(report, gang?.end)) say(summarise(report, tally, tails));
   const failed = gang?.lastStarted ? gang.end?.rank : tally.failures[0]?.index;
   if (failed !== undefined && !throwaway && !isSingle(report)) {
     const whose = gang ? 'its' : "a task's";
     say(`See ${whose} output with \`heddle logs ${report.id} --task ${failed}\`.`);
+  }
+  if (!throwaway && report.applicationType === JOB_APPLICATION_TYPE) {
+    const advice = howToRerun(report.id, tally);
+    if (advice) say(advice);
   }
   const status = exitStatusFor(report, gang?.end);
   // A script must not take output that was cut short for a success.

@@ -1,8 +1,11 @@
 /** `heddle run`, from a parsed command line to its exit status. */
 import { FETCH_FAILURE } from '../../lib/protocol/local-resource';
+import { applicationIdOf, withClient } from '../cluster';
+import { EXIT } from '../failure';
 import type { JobFlags } from './flags';
 import type { Outcome } from './follow';
 import { launch, type Launchable } from './launch';
+import { planRerun, type RerunRequest } from './rerun';
 import { scratchHint } from './scratch-hint';
 import { planRun, type RunPlan, submitRun } from './submission';
 
@@ -33,4 +36,16 @@ export function runJob(
   clientFile: string | undefined,
 ): Promise<number> {
   return launch(async () => launchableOf(await planRun(command, flags)), flags, clientFile);
+}
+
+export async function rerunJob(
+  name: string,
+  request: RerunRequest,
+  clientFile: string | undefined,
+): Promise<number> {
+  const plan = await withClient(clientFile, async (client) =>
+    planRerun(client, await applicationIdOf(client, name), request),
+  );
+  if (!plan) return EXIT.success;
+  return launch(() => Promise.resolve(launchableOf(plan)), request.flags, clientFile);
 }

@@ -4,7 +4,15 @@ import { HeddleError } from '../../lib/errors';
 import { checkWhole, LIMITS } from '../../lib/limits';
 import { checkLaunchContext, type ContainerLaunchContext } from '../../lib/protocol/launch-context';
 import { checkResource } from '../../lib/resources';
-import { checkCommandJob, type CommandJob, submitCommandJob } from '../../services/appmaster/job';
+import {
+  checkCommandJob,
+  type CommandJob,
+  type IndexRange,
+  type LineList,
+  type Selection,
+  type StoredFile,
+  submitCommandJob,
+} from '../../services/appmaster/job';
 import { UsageError } from '../failure';
 import { checkFileFlags } from './file-flags';
 import { filesToSend, type FileToSend, previewOf, sendFiles } from './files';
@@ -12,16 +20,20 @@ import { type JobFlags, resourceOf } from './flags';
 import { findInputFiles, type InputFile, sendInputFiles } from './input-files';
 import { readInputLines } from './input-lines';
 
-interface UnsentInputs {
+interface InputFiles {
   readonly kind: 'files';
-  readonly files: readonly InputFile[];
+  /** Those of a job that is run again may be stored already. */
+  readonly files: readonly (InputFile | StoredFile)[];
 }
+
+export type ManyTasks = IndexRange | LineList | InputFiles;
 
 /** A command line that has passed every check that needs no cluster. */
 export interface RunPlan {
-  readonly job: Omit<CommandJob, 'tasks' | 'files'>;
+  readonly job: Omit<CommandJob, 'tasks' | 'only' | 'files'>;
   /** A single command that keeps no files has none, and so no ApplicationMaster. */
-  readonly tasks: Exclude<CommandJob['tasks'], { kind: 'files' }> | UnsentInputs | undefined;
+  readonly tasks: Exclude<CommandJob['tasks'], { kind: 'files' }> | InputFiles | undefined;
+  readonly only?: Selection | undefined;
   readonly files: readonly FileToSend[];
 }
 
@@ -61,6 +73,12 @@ function checkPlan(plan: RunPlan): void {
   checkResource(job.resource);
 }
 
+export async function manyTasksOf(flags: JobFlags): Promise<ManyTasks | undefined> {
+  const { eachLine, eachFile, array } = flags;
+  if (eachLine !== undefined) return { kind: 'lines', lines: await readInputLines(eachLine) };
+  return eachFile === undefined ? array : { kind: 'files', files: findInputFiles(eachFile) };
+}
+
 async function tasksOf(flags: JobFlags): Promise<RunPlan['tasks']> {
   const { replicas, onePerNode, eachLine, eachFile, array, output } = flags;
   if (flags.speculate && (array ?? eachLine ?? eachFile) === undefined) {
@@ -70,14 +88,24 @@ async function tasksOf(flags: JobFlags): Promise<RunPlan['tasks']> {
   }
   if (replicas !== undefined) return { kind: 'replicas', count: replicas, onePerNode };
   if (onePerNode) throw new UsageError('--one-per-node is for a gang: add --replicas.');
-  if (eachLine !== undefined) return { kind: 'lines', lines: await readInputLines(eachLine) };
-  if (eachFile !== undefined) return { kind: 'files', files: findInputFiles(eachFile) };
-  return array ?? (output ? { kind: 'single' } : undefined);
+  return (await manyTasksOf(flags)) ?? (output ? { kind: 'single' } : undefined);
 }
 
-export async function planRun(command: readonly string[], flags: JobFlags): Promise<RunPlan> {
+/** What a job that is run again takes over. The flags' files replace those of the same name. */
+export interface Inheritance {
+  readonly tasks: ManyTasks;
+  readonly only: Selection;
+  readonly files?: readonly LocalResource[];
+}
+
+export async function planRun(
+  command: readonly string[],
+  flags: JobFlags,
+  inherited?: Inheritance,
+): Promise<RunPlan> {
   checkFileFlags(command, flags);
-  const files = await filesToSend(flags);
+  const named = await filesToSend(flags);
+  const kept = inherited?.files?.filter(({ name }) => !named.some((file) => file.name === name));
   const plan: RunPlan = {
     job: {
       name: flags.name,
@@ -96,8 +124,9 @@ export async function planRun(command: readonly string[], flags: JobFlags): Prom
       taskTimeoutMs: flags.taskTimeout,
       killGraceMs: flags.grace,
     },
-    tasks: await tasksOf(flags),
-    files,
+    tasks: inherited?.tasks ?? (await tasksOf(flags)),
+    only: inherited?.only,
+    files: [...(kept ?? []), ...named],
   };
   try {
     checkPlan(plan);
@@ -105,6 +134,20 @@ export async function planRun(command: readonly string[], flags: JobFlags): Prom
     throw error instanceof HeddleError ? new UsageError(error.message) : error;
   }
   return plan;
+}
+
+async function storeInputs(
+  client: HeddleClient,
+  { files }: InputFiles,
+  signal: AbortSignal,
+): Promise<StoredFile[]> {
+  const sent = await sendInputFiles(
+    client,
+    files.filter((file) => 'path' in file),
+    signal,
+  );
+  let next = 0;
+  return files.flatMap((file) => ('path' in file ? (sent[next++] ?? []) : file));
 }
 
 /** `signal` stops the uploads only: a submission cut short might be stored with its id unknown. */
@@ -117,9 +160,9 @@ export async function submitRun(
   const files = await sendFiles(client, plan.files, signal);
   const tasks =
     plan.tasks?.kind === 'files'
-      ? { ...plan.tasks, files: await sendInputFiles(client, plan.tasks.files, signal) }
+      ? { ...plan.tasks, files: await storeInputs(client, plan.tasks, signal) }
       : plan.tasks;
-  if (tasks) return submitCommandJob(client, { ...job, tasks, files });
+  if (tasks) return submitCommandJob(client, { ...job, tasks, only: plan.only, files });
   return client.submit({
     kind: 'COMMAND',
     name: job.name,

@@ -19,7 +19,7 @@ function tallyOf(total: number, statuses: number[]) {
   const tally = Object.assign(new Tally(), { total });
   statuses.forEach((exitStatus, index) => {
     const input = String(index);
-    tally.add({ index, input, exitStatus, diagnostics: '', tries: 1 } as TaskResult);
+    tally.add({ stage: 0, index, input, exitStatus, diagnostics: '', tries: 1 } as TaskResult);
   });
   return tally;
 }
@@ -49,6 +49,29 @@ test('a summary stays short however many tasks fail', () => {
   const lines = summarise(ended('APPLICATION_MASTER', 'FINISHED', 'FAILED'), tally).split('\n');
   expect(lines).toHaveLength(22);
   expect(lines.at(-1)).toBe('  and 480 more');
+});
+
+describe("the end of a failed task's stderr", () => {
+  const failed = ended('APPLICATION_MASTER', 'FINISHED', 'FAILED');
+  const linesOf = (count: number, stderr: string) => {
+    const tails = Array<Buffer>(count).fill(Buffer.from(stderr));
+    return summarise(failed, tallyOf(count, Array<number>(count).fill(1)), tails).split('\n');
+  };
+
+  test('reads as a terminal showed it, and can do nothing to one', () => {
+    const stderr = '10%\r90%\r\n\n\x1b[31mError\x1b[0m: \x1b]0;title\x07no\b\u202e\n \n';
+    expect(linesOf(1, stderr).slice(1)).toEqual([
+      '  task 0 exited with status 1',
+      '    | 90%',
+      '    | Error: no\\u0008\\u202e',
+    ]);
+  });
+
+  test('is short however much was written, by however many', () => {
+    expect(linesOf(1, 'line\n'.repeat(5000))).toHaveLength(12);
+    expect(linesOf(500, 'line\n'.repeat(5000))).toHaveLength(62);
+    expect(linesOf(1, 'é'.repeat(50_000) + '.').at(-1)).toBe(`    | ${'é'.repeat(199)}…`);
+  });
 });
 
 test('an exit status is named where it has a name', () => {

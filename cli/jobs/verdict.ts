@@ -4,8 +4,12 @@ import { describeFailure, type GangEnd, type TaskResult } from '../../services/a
 import { EXIT } from '../failure';
 import { elapsedOf } from '../views/applications';
 import { isSingle } from './gang-output';
+import { lastLines } from './stderr-tail';
 
 const FAILURES_NAMED = 20;
+/** The named failures share this many lines of their stderr, and none has more than ten. */
+const STDERR_LINES = 40;
+const MOST_STDERR_LINES_EACH = 10;
 /** From here up, a status is the shell's or a signal's rather than the program's choice. */
 const FIRST_SPECIAL_STATUS = 126;
 
@@ -52,7 +56,30 @@ function countsOf({ total, succeeded, failed }: Tally): string {
   ].join(', ');
 }
 
-export function summarise(report: ApplicationReport, tally = new Tally()): string {
+function failureLines({ failures }: Tally, tails: readonly Uint8Array[]): string[] {
+  const each = Math.min(MOST_STDERR_LINES_EACH, Math.floor(STDERR_LINES / failures.length));
+  return failures
+    .map((failure, place) => ({ failure, tail: tails[place] ?? new Uint8Array() }))
+    .sort((a, b) => a.failure.stage - b.failure.stage || a.failure.index - b.failure.index)
+    .flatMap(({ failure, tail }) => [
+      `  ${describeFailure(failure)}`,
+      ...lastLines(tail, each).map((line) => `    | ${line}`),
+    ]);
+}
+
+/** Nothing unless some tasks are left to run. */
+export function howToRerun(id: string, { total, succeeded, failed }: Tally): string | undefined {
+  if (succeeded === total) return undefined;
+  const which = succeeded + failed === total ? 'failed' : 'did not succeed';
+  return `Run only the tasks that ${which} with \`heddle run --rerun-failed ${id}\`.`;
+}
+
+/** `tails` holds the end of the stderr of each of the tally's failures. */
+export function summarise(
+  report: ApplicationReport,
+  tally = new Tally(),
+  tails: readonly Uint8Array[] = [],
+): string {
   const killed = report.state === 'KILLED' || report.finalStatus === 'KILLED';
   const verdict = hasSucceeded(report) ? 'succeeded' : killed ? 'was killed' : 'failed';
   const counts = tally.total > 0 ? `: ${countsOf(tally)}` : '';
@@ -61,7 +88,7 @@ export function summarise(report: ApplicationReport, tally = new Tally()): strin
   const ranToEnd = tally.total > 0 && tally.succeeded + tally.failed === tally.total && !killed;
   const explained = hasSucceeded(report) || (ranToEnd && tally.failed > 0);
   if (!explained && report.diagnostics) lines.push(report.diagnostics.trim());
-  lines.push(...tally.failures.map((failure) => `  ${describeFailure(failure)}`));
+  lines.push(...failureLines(tally, tails));
   const unnamed = tally.failed - tally.failures.length;
   if (unnamed > 0) lines.push(`  and ${unnamed} more`);
   return lines.join('\n');

@@ -9,11 +9,14 @@ import {
   PROGRAM_FILE,
   SHIPPED_FOLDER,
 } from '../job/plan';
+import type { Scaling } from './scaling';
 
 export interface Attempt {
   readonly rm: AmRmClient;
   readonly plan: JobPlan;
   readonly planUrl: string;
+  /** Every kind of job must `offer` its parts to this. */
+  readonly scaling: Scaling;
   /** Call it once, before any container is launched. */
   readonly serve: (routes: readonly Route[]) => void;
   /** What lets one executor or member reach this driver. */

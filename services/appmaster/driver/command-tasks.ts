@@ -1,9 +1,12 @@
 /** A job of command tasks: one set on one profile, with each result committed to the journal. */
 import { executorSize } from '../allocator/executor-size';
-import { log } from '../container';
+import { log, readWorkFile } from '../container';
+import type { OriginEntry } from '../job/journal-format';
+import { LINES_FILE, SELECTION_FILE } from '../job/plan';
 import { ProgressWriter, type Standing } from '../job/progress-writer';
 import type { Verdict } from '../tasks';
 import { type Attempt, executorContext } from './attempt';
+import { fileSource, lineSource, rangeSource, selectedSource } from './core/task-source';
 import { Driver } from './driver';
 import { JournalWriter } from './journal-writer';
 import { DecidedTasks, type TaskSource } from './task-runner';
@@ -11,15 +14,26 @@ import { DecidedTasks, type TaskSource } from './task-runner';
 const STAGE = 0;
 const PROFILE = 0;
 
+function sourceOf(tasks: OriginEntry['tasks']): TaskSource {
+  if (tasks.kind === 'range') return rangeSource(tasks);
+  return (tasks.kind === 'files' ? fileSource : lineSource)(readWorkFile(LINES_FILE), tasks.count);
+}
+
 /** Resolves once every result is durable. If it rejects, the next attempt can carry on. */
-export async function runCommandTasks(attempt: Attempt, source: TaskSource): Promise<Verdict> {
-  const { rm, plan } = attempt;
+export async function runCommandTasks(
+  attempt: Attempt,
+  tasks: OriginEntry['tasks'],
+): Promise<Verdict> {
+  const { rm, plan, planUrl, scaling } = attempt;
+  const all = sourceOf(tasks);
+  const source = plan.selectionUrl ? selectedSource(all, readWorkFile(SELECTION_FILE)) : all;
   const { count: taskCount, inputKind } = source;
   const decided = new DecidedTasks(taskCount);
   const earlier = { hasAnnounced: false };
   const runner = await Driver.start(rm, (entry) => {
     if (entry.kind === 'stage') earlier.hasAnnounced = true;
     else if (entry.kind === 'task') decided.add(entry);
+    else scaling.restore(entry);
   });
   const committed = (): number => taskCount - decided.unfinished;
   log(`${rm.attemptId} has ${taskCount} tasks, of which ${committed()} are committed.`);
@@ -27,7 +41,10 @@ export async function runCommandTasks(attempt: Attempt, source: TaskSource): Pro
     lagging: (isLagging) => runner.setPaused(isLagging),
     failed: (error) => runner.crash(error),
   });
-  if (!earlier.hasAnnounced) journal.write({ kind: 'stage', stage: STAGE, taskCount, inputKind });
+  if (!earlier.hasAnnounced) {
+    journal.write({ kind: 'origin', tasks, selectionUrl: plan.selectionUrl, planUrl });
+    journal.write({ kind: 'stage', stage: STAGE, taskCount, inputKind });
+  }
   const reportProgress = (): void => rm.setProgress(committed() / taskCount);
   reportProgress();
 
@@ -36,7 +53,7 @@ export async function runCommandTasks(attempt: Attempt, source: TaskSource): Pro
     id: PROFILE,
     executorSize: executorSize(plan.task.resource),
     taskMemoryMb: plan.task.resource.memoryMb,
-    bounds: plan.executors,
+    bounds: scaling.boundsOf(plan.executors),
     launchContextOf: (executorId) => executorContext(attempt, executorId),
   });
   const set = runner.run({
@@ -51,6 +68,14 @@ export async function runCommandTasks(attempt: Attempt, source: TaskSource): Pro
       reportProgress();
     },
   });
+  scaling.offer([
+    {
+      group: '',
+      refusal: () => (decided.unfinished === 0 ? 'has no tasks left' : undefined),
+      setBounds: (bounds) => runner.setBounds(PROFILE, bounds),
+      unfinished: () => decided.unfinished,
+    },
+  ]);
   const look = (): Standing => {
     const { failed } = decided;
     const stage = { stage: STAGE, succeeded: committed() - failed, failed, running: set.running };

@@ -4,16 +4,16 @@ import { formatAddress } from '../../../lib/address';
 import { messageOf } from '../../../lib/errors';
 import { type Logger, SILENT_LOGGER } from '../../../lib/logger';
 import { RpcServer } from '../../../lib/rpc/server';
-import { log, readPlan, readWorkFile, requireVariable } from '../container';
+import { log, readPlan, requireVariable } from '../container';
 import { GangDriver } from '../gang/gang-driver';
 import { GANG_OF_ONE } from '../job/command-job';
-import { LINES_FILE } from '../job/plan';
+import { encodeEntry } from '../job/journal-format';
 import { memberRoutes } from '../rpc/member-service';
 import type { Verdict } from '../tasks';
 import type { Attempt } from './attempt';
 import { runCommandTasks } from './command-tasks';
-import { fileSource, lineSource, rangeSource } from './core/task-source';
 import { ExecutorTokens } from './executor-tokens';
+import { Scaling } from './scaling';
 
 const SERVER_LOGGER: Logger = {
   ...SILENT_LOGGER,
@@ -23,11 +23,10 @@ const SERVER_LOGGER: Logger = {
 function runJob(attempt: Attempt): Promise<Verdict> {
   const { rm, plan, serve, passFor } = attempt;
   const { tasks } = plan;
-  if (tasks.kind === 'range') return runCommandTasks(attempt, rangeSource(tasks));
-  if (tasks.kind !== 'replicas' && tasks.kind !== 'single') {
-    const sourceOf = tasks.kind === 'files' ? fileSource : lineSource;
-    return runCommandTasks(attempt, sourceOf(readWorkFile(LINES_FILE), tasks.count));
-  }
+  if (tasks.kind !== 'replicas' && tasks.kind !== 'single') return runCommandTasks(attempt, tasks);
+  attempt.scaling.offer([
+    { group: '', refusal: () => 'has no executors', setBounds: () => undefined },
+  ]);
   const replicas = tasks.kind === 'single' ? GANG_OF_ONE : tasks;
   const driver = new GangDriver(rm, { plan, replicas, passFor });
   serve(memberRoutes(driver.admit, driver.keep));
@@ -39,9 +38,9 @@ export async function runDriver(planUrl: string): Promise<number> {
   const plan = readPlan();
   const host = requireVariable('NM_HOST');
   const server = await RpcServer.listen({ host, port: 0 }, 'executors', SERVER_LOGGER);
+  const scaling: Scaling = new Scaling((entry) => rm.journal.append([encodeEntry(entry)]));
   const rm = await AmRmClient.register({
-    host,
-    rpcPort: server.port,
+    control: { scale: (request, { user }) => scaling.scale(request, user) },
     onOutage: (error) => log(`Waiting for the ResourceManager: ${error.message}`),
   });
   const tokens = new ExecutorTokens();
@@ -50,6 +49,7 @@ export async function runDriver(planUrl: string): Promise<number> {
     rm,
     plan,
     planUrl,
+    scaling,
     serve: (routes) => server.serve(routes, tokens.authenticate),
     passFor: (id) => ({ driverAddress, executorToken: tokens.issue(id) }),
   });

@@ -5,6 +5,7 @@ import { checkResource, type Resource } from '../../../lib/resources';
 import { alternativesOf, leavesFolder } from '../files/patterns';
 import { checkExecutorRange, type ExecutorRange } from './executor-range';
 import { GATE_FILE } from './plan';
+import type { Selection } from './selection';
 import { isInnerPath, type StoredFile } from './stored-file';
 
 /** A task for each whole number from `first` to `last`, which is its index and its input. */
@@ -56,6 +57,8 @@ export interface CommandJob {
   /** The program and its arguments, in which each `{}` stands for the task's input. */
   readonly command: readonly string[];
   readonly tasks: IndexRange | LineList | FileList | Replicas | SingleCommand;
+  /** Those of a range or a list to run, which keep their indexes. Default: all. */
+  readonly only?: Selection | undefined;
   /** What one task needs. */
   readonly resource: Resource;
   readonly environment?: Readonly<Record<string, string>> | undefined;

@@ -22,7 +22,9 @@ export {
   type TaskOutput,
   type TaskResult,
 } from './journal-format';
+export { readList, readRemainder, readSettings, type Remainder } from './origin';
 export { readJob, type ReadJobOptions, readKeptFiles, readTaskOutput } from './read';
+export type { Selection } from './selection';
 export type { StoredFile } from './stored-file';
 export {
   GANG_APPLICATION_TYPE,

@@ -4,6 +4,7 @@
  */
 import { HeddleError, quote } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
+import type { IndexRange } from './command-job';
 
 /** Rises only for a change that older readers would misread. New kinds and fields do not raise it. */
 const FORMAT_VERSION = 1;
@@ -84,6 +85,31 @@ export interface ProgressEntry {
   readonly executors: number;
   /** Those that are under way. One that is left out stands as it did. */
   readonly stages: readonly StageProgress[];
+}
+
+/** An upload with a line for each task: its input, or its `StoredFile` as JSON. */
+export interface StoredList {
+  readonly kind: 'lines' | 'files';
+  readonly count: number;
+  readonly url: string;
+}
+
+/** Where a command job's tasks came from, so that they can be run again. It precedes its results. */
+export interface OriginEntry {
+  readonly kind: 'origin';
+  readonly tasks: IndexRange | StoredList;
+  /** Present if it runs only some of them: the upload of a `Selection`. */
+  readonly selectionUrl?: string | undefined;
+  /** The upload of its plan, for the `settings` in it. */
+  readonly planUrl: string;
+}
+
+/** `heddle scale` has fixed a number of executors. Later attempts keep to the last. */
+export interface ScaleEntry {
+  readonly kind: 'scale';
+  /** Empty, except in a job file. */
+  readonly group: string;
+  readonly executors: number;
 }
 
 /** The last try of one task. A journal holds at most one for each task. */
@@ -168,6 +194,8 @@ export type JournalEntry =
   | StageEntry
   | StageEnd
   | ProgressEntry
+  | OriginEntry
+  | ScaleEntry
   | TaskResult
   | GangStart
   | GangFiles
@@ -177,6 +205,8 @@ const KINDS: readonly unknown[] = [
   'stage',
   'stage-end',
   'progress',
+  'origin',
+  'scale',
   'task',
   'executor-ids',
   'gang-start',

@@ -1,13 +1,15 @@
 /** What travels with a job to its driver and executors. All three are one release, so it may change. */
 import type { LocalResource } from '../../../lib/protocol/launch-context';
 import type { Resource } from '../../../lib/resources';
-import type { IndexRange, Replicas, SingleCommand } from './command-job';
+import type { CommandJob, IndexRange, Replicas, SingleCommand } from './command-job';
 import type { ExecutorRange } from './executor-range';
+import type { StoredList } from './journal-format';
 
 /** The names of things in the containers' work folders. */
 export const PROGRAM_FILE = 'appmaster.cjs';
 export const PLAN_FILE = 'plan.json';
 export const LINES_FILE = 'lines';
+export const SELECTION_FILE = 'selection';
 export const SHIPPED_FOLDER = 'files';
 /** The program's name beside a gang member's own files. It is gone before the member starts. */
 export const GATE_FILE = '.heddle-gate.cjs';
@@ -30,21 +32,25 @@ export interface CommandPlan {
   readonly outputs?: readonly string[];
 }
 
-/** Each is a line of the driver's LINES_FILE: its input, or its `StoredFile` as JSON. */
-export interface ListedTasks {
-  readonly kind: 'lines' | 'files';
-  readonly count: number;
-}
+export const SETTINGS_VERSION = 1;
 
 export interface JobPlan {
   /** The one file that runs as the driver and as each executor. */
   readonly program: LocalResource;
   readonly task: CommandPlan;
-  readonly tasks: IndexRange | Replicas | SingleCommand | ListedTasks;
+  /** A list is the driver's LINES_FILE. */
+  readonly tasks: IndexRange | Replicas | SingleCommand | StoredList;
+  /** Present if only some of them are to run, as the driver's SELECTION_FILE says. */
+  readonly selectionUrl?: string | undefined;
   readonly files: readonly LocalResource[];
   readonly retries: number;
   readonly speculates?: boolean | undefined;
   readonly executors: ExecutorRange;
+  /** The job as it was submitted. Unlike the rest, later releases read this, to run it again. */
+  readonly settings?: {
+    readonly version: number;
+    readonly job: Omit<CommandJob, 'tasks' | 'only'>;
+  };
 }
 
 /** What a gang member's gate finds in its launch context's `tokens`, as JSON. */

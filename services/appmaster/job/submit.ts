@@ -9,7 +9,14 @@ import { executorSize } from '../allocator/executor-size';
 import { alternativesOf } from '../files/patterns';
 import { checkCommandJob, type CommandJob, countTasks, gangOf } from './command-job';
 import { DEFAULT_EXECUTORS } from './executor-range';
-import { type JobPlan, LINES_FILE, PLAN_FILE, PROGRAM_FILE } from './plan';
+import {
+  type JobPlan,
+  LINES_FILE,
+  PLAN_FILE,
+  PROGRAM_FILE,
+  SELECTION_FILE,
+  SETTINGS_VERSION,
+} from './plan';
 
 /** The `applicationType`s of the applications whose journals `readJob` understands. */
 export const JOB_APPLICATION_TYPE = 'heddle-job';
@@ -27,8 +34,8 @@ const APPLICATION_TYPES = {
 const DRIVER_BASE_MB = 192;
 
 /** The driver holds the lines and a four-byte offset for each. It mostly waits, so has no vcore. */
-function driverSize(lines: readonly string[], linesBytes: number): Resource {
-  const linesMb = Math.floor((linesBytes + 4 * lines.length) / 1024 ** 2);
+function driverSize(lines: readonly string[], inputBytes: number): Resource {
+  const linesMb = Math.floor((inputBytes + 4 * lines.length) / 1024 ** 2);
   return { memoryMb: DRIVER_BASE_MB + linesMb, vcores: 0 };
 }
 
@@ -37,8 +44,14 @@ function linesOf({ tasks }: CommandJob): readonly string[] | undefined {
   return tasks.kind === 'lines' ? tasks.lines : undefined;
 }
 
-function planOf(job: CommandJob, program: LocalResource): JobPlan {
-  const { tasks } = job;
+function planOf(
+  job: CommandJob,
+  program: LocalResource,
+  inputs: readonly LocalResource[],
+): JobPlan {
+  const { tasks, only: _, ...settings } = job;
+  const urlOf = (name: string): string | undefined =>
+    inputs.find((file) => file.name === name)?.url;
   return {
     program,
     task: {
@@ -52,8 +65,10 @@ function planOf(job: CommandJob, program: LocalResource): JobPlan {
     },
     tasks:
       tasks.kind === 'lines' || tasks.kind === 'files'
-        ? { kind: tasks.kind, count: countTasks(tasks) }
+        ? { kind: tasks.kind, count: countTasks(tasks), url: urlOf(LINES_FILE) ?? '' }
         : tasks,
+    selectionUrl: urlOf(SELECTION_FILE),
+    settings: { version: SETTINGS_VERSION, job: settings },
     files: job.files ?? [],
     retries: job.retries ?? 0,
     speculates: job.speculates,
@@ -91,19 +106,17 @@ export async function submitCommandJob(
   checkCommandJob(job);
   const lines = linesOf(job);
   const text = Buffer.from(`${lines?.join('\n') ?? ''}\n`);
-  const driver = driverSize(lines ?? [], text.length);
-  const upload = async (name: string, content: string | Buffer): Promise<LocalResource> => ({
+  const driver = driverSize(lines ?? [], text.length + (job.only?.bytes.length ?? 0));
+  const upload = async (name: string, content: string | Uint8Array): Promise<LocalResource> => ({
     name,
     url: await client.files.uploadBytes(content, { signal }),
   });
-  const program = await client.files.upload(distPath('appmaster.js'), {
-    name: PROGRAM_FILE,
-    signal,
-  });
-  const [plan, ...inputs] = await Promise.all([
-    upload(PLAN_FILE, JSON.stringify(planOf(job, program))),
+  const [program, ...inputs] = await Promise.all([
+    client.files.upload(distPath('appmaster.js'), { name: PROGRAM_FILE, signal }),
     ...(lines ? [upload(LINES_FILE, text)] : []),
+    ...(job.only ? [upload(SELECTION_FILE, job.only.bytes)] : []),
   ]);
+  const plan = await upload(PLAN_FILE, JSON.stringify(planOf(job, program, inputs)));
   const submission: Submission = {
     name: job.name ?? defaultName(job),
     queue: job.queue,

@@ -1,4 +1,5 @@
 import { countTasks, type IndexRange } from '../../job/command-job';
+import { Selection } from '../../job/selection';
 import type { StoredFile } from '../../job/stored-file';
 import type { Task } from '../../tasks';
 
@@ -52,5 +53,15 @@ export function fileSource(text: Buffer, count: number): TaskSource {
       const file = JSON.parse(task.input) as StoredFile;
       return { ...task, input: file.name, file };
     },
+  };
+}
+
+/** The tasks of `source` that a `Selection` with these bytes has, with the same indexes and inputs. */
+export function selectedSource(source: TaskSource, bytes: Uint8Array): TaskSource {
+  const selection = new Selection(bytes);
+  return {
+    ...source,
+    count: selection.count,
+    taskAt: (position) => ({ ...source.taskAt(selection.positionAt(position)), position }),
   };
 }
