@@ -4,6 +4,7 @@
  *
  *   runProgram(module, args, backend): Promise<void>    the driver: calls the default export
  *   mapStatusOf(value, location): MapStatus             the driver: reads a map task's result
+ *   payloadOf(partition, input, parents): Uint8Array    the driver: makes a task
  *   new TaskEngine(module).run(description, payload, context): Promise<Uint8Array>
  *   planMemory(taskMemoryMb): MemoryPlan                how to start an executor
  *
@@ -42,10 +43,15 @@ export interface Stage {
   readonly taskCount: number;
   /** Map stages. Partition N of this stage reads block N of each of their tasks. */
   readonly parents: readonly Stage[];
-  /** The same for every task. At most `LIMITS.datasetArgumentBytes`, and a little more. */
-  readonly description: Uint8Array;
-  /** `statusesOf` gives the status of every task of a parent, by partition. */
-  payloadOf(partition: number, statusesOf: (parent: Stage) => readonly MapStatus[]): Uint8Array;
+  /**
+   * The same for every task, in parts to be joined: the stages of one action share the large one.
+   * At most `LIMITS.datasetArgumentBytes`, and a little more.
+   */
+  readonly description: readonly Uint8Array[];
+  /** Whether it runs code of a kind that is written to act on the world, such as a command. */
+  readonly mayHaveEffects: boolean;
+  /** For `payloadOf`. */
+  inputOf(partition: number): Uint8Array | undefined;
 }
 
 export interface DriverBackend {
@@ -66,6 +72,14 @@ export interface DriverBackend {
   ): Promise<void>;
 }
 
+/** A range of a map task's file. It is never empty. */
+export interface PlacedBlock {
+  readonly location: string;
+  readonly name: string;
+  readonly offset: number;
+  readonly length: number;
+}
+
 export interface TaskContext {
   readonly places: Places;
   /** Map output goes directly in here. So do spills, which the task removes when it ends. */
@@ -75,14 +89,23 @@ export interface TaskContext {
   /** What a task may hold before it spills: `MemoryPlan.budgetBytes`. */
   readonly budgetBytes: number;
   readonly signal: AbortSignal;
-  /** Yields the whole range or throws. The engine keeps no chunk after asking for the next. */
-  fetch(location: string, name: string, offset: number, length: number): AsyncIterable<Uint8Array>;
+  /**
+   * Yields the blocks' bytes in order, for the engine to keep, and holds about `aheadBytes` itself.
+   * No piece spans two blocks, and a block's failure is thrown in that block's turn.
+   */
+  fetch(blocks: readonly PlacedBlock[], aheadBytes: number): AsyncIterable<Uint8Array>;
 }
 
 export interface MemoryPlan {
   readonly budgetBytes: number;
-  /** For the executor's `node`. Without them V8 lets garbage grow past the container's size. */
-  readonly nodeFlags: readonly string[];
+  /** V8's old and young generations. Unbounded, they let garbage grow past the container's size. */
+  readonly heapMb: number;
+  readonly youngMb: number;
+}
+
+/** Whether a file in the shuffle folder is that launch's map output, or one of its spills. */
+export function isFileOfLaunch(name: string, launchId: string): boolean {
+  return /^(?:shuffle|spill)-(.+)-\d+$/.exec(name)?.[1] === launchId;
 }
 
 /** What a task rejects with when `fetch` has thrown. The task is not to blame. */

@@ -1,11 +1,11 @@
 /** Cuts the plan of one action into stages, at its shuffles. */
 import { HeddleError, invariant } from '../../../../lib/errors';
 import { LIMITS } from '../../../../lib/limits';
-import type { Block, Bound, Description, MapResult, Payload, Piece } from '../plan/messages';
+import type { Bound, Description, Piece } from '../plan/messages';
 import type { SampleResult, Sink } from '../plan/messages';
 import { chainOf, type Handle, type PlanNode, type Shuffle, type SortBy } from '../plan/nodes';
-import { digest, NodeIds, nodesOf, type Recipe, recipeOf } from '../plan/recipe';
-import type { DriverBackend, MapStatus, ProgramModule, Stage } from '../seam';
+import { digest, NodeIds, nodesOf, recipeOf } from '../plan/recipe';
+import type { DriverBackend, ProgramModule, Stage } from '../seam';
 import { boundsOf, sampleSizeOf } from '../shuffle/ranges';
 import { splitInput } from '../text/splits';
 import { decode } from '../values/decoder';
@@ -14,8 +14,6 @@ import { encode } from '../values/encoder';
 /** More reducers than this make many small blocks, and few clusters would run them at once. */
 const MOST_DEFAULT_REDUCERS = 256;
 const MOST_REMEMBERED_SORTS = 100;
-/** A block's offset is a sum of sizes; one such sum is kept for each so many blocks. */
-const SUM_EVERY = 64;
 
 /** The source or the shuffle at which a stage begins. */
 interface Head {
@@ -37,42 +35,12 @@ export interface Session {
   readonly bounds: Map<string, Bound[]>;
 }
 
-export function mapStatusOf(value: Uint8Array, location: string): MapStatus {
-  const [name, sizes] = decode(value) as MapResult;
-  return { location, name, sizes: Float64Array.from(sizes) };
-}
-
-const partialSums = new WeakMap<MapStatus['sizes'], number[]>();
-
-function offsetOf({ sizes }: MapStatus, partition: number): number {
-  let sums = partialSums.get(sizes);
-  if (sums === undefined) {
-    partialSums.set(sizes, (sums = []));
-    for (let at = 0, sum = 0; at < sizes.length; sum += sizes[at++] ?? 0) {
-      if (at % SUM_EVERY === 0) sums.push(sum);
-    }
-  }
-  let offset = sums[Math.floor(partition / SUM_EVERY)] ?? 0;
-  for (let at = partition - (partition % SUM_EVERY); at < partition; at++) offset += sizes[at] ?? 0;
-  return offset;
-}
-
-function blocksOf(statuses: readonly MapStatus[], partition: number): Block[] {
-  const blocks: Block[] = [];
-  statuses.forEach((status, mapPartition) => {
-    const length = status.sizes[partition] ?? 0;
-    if (length === 0) return;
-    blocks.push([status.location, status.name, offsetOf(status, partition), length, mapPartition]);
-  });
-  return blocks;
-}
-
 export function everyPartitionOf({ taskCount }: Stage): number[] {
   return Array.from({ length: taskCount }, (_, partition) => partition);
 }
 
 export class StagePlanner {
-  private readonly recipe: Recipe;
+  private readonly recipe: Uint8Array;
   private readonly positions: Map<PlanNode, number>;
   private readonly heads = new Map<PlanNode, Head>();
 
@@ -80,7 +48,7 @@ export class StagePlanner {
     private readonly session: Session,
     private readonly dataset: Handle,
   ) {
-    this.recipe = recipeOf(session.program, dataset);
+    this.recipe = encode(recipeOf(session.program, dataset));
     this.positions = new Map(nodesOf(dataset.node).map((node, position) => [node, position]));
   }
 
@@ -98,27 +66,20 @@ export class StagePlanner {
   ): Promise<Stage> {
     const { head, narrow } = chainOf(last);
     const { key, partitions: taskCount, parents, splits } = await this.headOf(last);
-    const description: Description = {
-      recipe: this.recipe,
+    const own: Omit<Description, 'recipe'> = {
       last: this.positionOf(last),
       taskCount,
       parentKeys: parents.map((parent) => parent.key),
       sink,
     };
-    let encoded: Uint8Array | undefined;
     return {
       key: digest(key, this.session.ids.of(last), identity),
       name: [head.operation.kind, ...narrow.map(({ kind }) => kind), end].join(' > '),
       taskCount,
       parents,
-      // Most stages of an iterative program have run before, and are never described.
-      get description() {
-        return (encoded ??= encode(description));
-      },
-      payloadOf(partition, statusesOf) {
-        const blocks = parents.map((parent) => blocksOf(statusesOf(parent), partition));
-        return encode({ partition, pieces: splits?.[partition] ?? [], blocks } satisfies Payload);
-      },
+      description: [this.recipe, encode(own)],
+      mayHaveEffects: narrow.some(({ kind }) => kind === 'pipe' || kind === 'mapPartitions'),
+      inputOf: (partition) => splits && encode(splits[partition] ?? []),
     };
   }
 

@@ -5,52 +5,31 @@ import { FetchFailure } from '../seam';
 import type { Task } from '../task/task';
 import { FRAME_HEADER_BYTES } from './block-store';
 
-const MOST_AHEAD = 4;
-/** A larger block is fetched in ranges of this size, so a slow reducer holds no stream open. */
-const LARGEST_RANGE_BYTES = 1024 * 1024;
-const SMALLEST_RANGE_BYTES = 256;
-
-function* rangesOf(blocks: readonly Block[], rangeBytes: number): Generator<Block> {
-  for (const [location, name, offset, length, mapPartition] of blocks) {
-    for (let done = 0; done < length; done += rangeBytes) {
-      yield [location, name, offset + done, Math.min(rangeBytes, length - done), mapPartition];
-    }
-  }
-}
-
-async function fetchRange(range: Block, stageKey: string, { context }: Task): Promise<Buffer> {
-  const [location, name, offset, length, mapPartition] = range;
-  const bytes = Buffer.allocUnsafe(length);
-  let filled = 0;
+async function* fetchBytes(
+  blocks: readonly Block[],
+  stageKey: string,
+  { context, shareBytes }: Task,
+): AsyncGenerator<Buffer> {
+  const placed = blocks.map(([location, name, offset, length]) => ({
+    location,
+    name,
+    offset,
+    length,
+  }));
+  let [blocksRead, bytesRead] = [0, 0];
   try {
-    for await (const chunk of context.fetch(location, name, offset, length)) {
-      bytes.set(chunk, filled);
-      filled += chunk.length;
+    for await (const piece of context.fetch(placed, shareBytes / 4)) {
+      bytesRead += piece.length;
+      if (bytesRead === placed[blocksRead]?.length) [blocksRead, bytesRead] = [blocksRead + 1, 0];
+      yield Buffer.from(piece.buffer, piece.byteOffset, piece.length);
     }
-    if (filled < length) throw new Error(`${name} ended ${length - filled} bytes early.`);
-    return bytes;
+    if (blocksRead < blocks.length) throw new Error('A block ended early.');
   } catch (error) {
+    const [location = '', , , , mapPartition = 0] = blocks[blocksRead] ?? [];
     throw context.signal.aborted
       ? cancelled()
       : new FetchFailure(location, stageKey, mapPartition, error);
   }
-}
-
-async function* fetchAhead(
-  blocks: readonly Block[],
-  stageKey: string,
-  task: Task,
-): AsyncGenerator<Buffer> {
-  const fairBytes = Math.max(SMALLEST_RANGE_BYTES, Math.floor(task.shareBytes / 4 / MOST_AHEAD));
-  const ahead: Promise<Buffer>[] = [];
-  for (const range of rangesOf(blocks, Math.min(LARGEST_RANGE_BYTES, fairBytes))) {
-    const fetched = fetchRange(range, stageKey, task);
-    // Its failure is raised in its turn, or not at all if the task has ended by then.
-    fetched.catch(() => undefined);
-    const oldest = ahead.push(fetched) >= MOST_AHEAD ? ahead.shift() : undefined;
-    if (oldest !== undefined) yield await oldest;
-  }
-  for (const fetched of ahead) yield await fetched;
 }
 
 /** The bodies of the blocks' frames. */
@@ -62,7 +41,7 @@ export async function* fetchFrames(
   let pieces: Buffer[] = [];
   let bodyBytes: number | undefined;
   let missing = FRAME_HEADER_BYTES;
-  for await (const bytes of fetchAhead(blocks, stageKey, task)) {
+  for await (const bytes of fetchBytes(blocks, stageKey, task)) {
     for (let at = 0; at < bytes.length;) {
       const piece = bytes.subarray(at, at + missing);
       at += piece.length;

@@ -3,6 +3,7 @@ import { invariant } from '../../../../lib/errors';
 import type { Description, Payload, Sink } from '../plan/messages';
 import { chainOf, type Combine, type Parallelize, type PlanNode } from '../plan/nodes';
 import type { Shuffle, SortBy } from '../plan/nodes';
+import { readDescription, readPayload } from '../plan/payloads';
 import { rebuild } from '../plan/recipe';
 import type { ProgramModule, TaskContext } from '../seam';
 import { fetchFrames } from '../shuffle/fetch';
@@ -11,7 +12,7 @@ import { readShuffle } from '../shuffle/read';
 import { writeShuffle } from '../shuffle/write';
 import { readPieces } from '../text/read-pieces';
 import { writePart } from '../text/write-part';
-import { decode, Decoder } from '../values/decoder';
+import { Decoder } from '../values/decoder';
 import { encode } from '../values/encoder';
 import { drain, type Flow, mapPartition, pull } from './flow';
 import { pipeThrough } from './pipe';
@@ -82,10 +83,10 @@ export class TaskEngine {
     payload: Uint8Array,
     context: TaskContext,
   ): Promise<Uint8Array> {
-    const stage = this.descriptions.get(description) ?? (decode(description) as Description);
+    const stage = this.descriptions.get(description) ?? readDescription(description);
     this.descriptions.set(description, stage);
     const nodes = this.planOf(stage, context);
-    const input = decode(payload) as Payload;
+    const input = readPayload(payload);
     const task = new Task(context, input.partition);
     try {
       await task.rest();

@@ -1,12 +1,12 @@
 /** Runs stages in this process, one task at a time, with real files. */
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { createReadStream, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import {
   type DriverBackend,
   type MapStatus,
   mapStatusOf,
+  payloadOf,
   type Places,
   type ProgramModule,
   runProgram,
@@ -66,20 +66,21 @@ export class LocalBackend implements DriverBackend {
 
   launch(stage: Stage, partition: number, overrides: Partial<TaskContext> = {}) {
     const { places, shuffleFolder, budgetBytes } = this;
-    const payload = stage.payloadOf(partition, ({ key }) => this.mapOutput.get(key)!);
-    return this.engine.run(stage.description, payload, {
+    const parents = stage.parents.map(({ key }) => this.mapOutput.get(key)!);
+    const payload = payloadOf(partition, stage.inputOf(partition), parents);
+    return this.engine.run(Buffer.concat(stage.description), payload, {
       places,
       shuffleFolder,
       budgetBytes,
       launchId: String(this.launched.push({ stage, partition })),
       signal: new AbortController().signal,
-      async *fetch(_location, name, position, length) {
-        const file = await open(join(shuffleFolder, name));
-        try {
-          const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(length), position });
-          yield buffer.subarray(0, bytesRead);
-        } finally {
-          await file.close();
+      async *fetch(blocks, aheadBytes) {
+        // Small pieces under a small budget, so that frames are cut at odd places.
+        const pieceBytes = Math.max(256, Math.floor(aheadBytes / 4));
+        for (const { name, offset, length } of blocks) {
+          const range = { start: offset, end: offset + length - 1 };
+          const highWaterMark = Math.min(pieceBytes, length);
+          yield* createReadStream(join(shuffleFolder, name), { ...range, highWaterMark });
         }
       },
       ...overrides,
