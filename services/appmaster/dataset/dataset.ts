@@ -71,6 +71,8 @@ export interface Dataset<T> {
   reduce<U = T>(this: Dataset<U>, combine: (a: U, b: U) => U): Promise<U>;
   take(count: number): Promise<T[]>;
   collect(): Promise<T[]>;
+  /** For `for await`: every record in order, however many, with only a few in memory at once. */
+  [Symbol.asyncIterator](): AsyncIterator<T>;
   /** Makes a new folder with `part-00000`, `part-00001`, …, which appears whole or not at all. */
   saveAsTextFile(folder: string): Promise<void>;
 }

@@ -156,6 +156,9 @@ test.each([
         const all = await pairs.collect();
         expect(shown(all)).toEqual(shown(expected));
         expect(await pairs.take(taken)).toEqual(all.slice(0, taken));
+        const streamed = [];
+        for await (const pair of pairs) streamed.push(pair);
+        expect(streamed).toEqual(all);
         if (all.length === 0 || taken % 2 === 0) expect(await pairs.count()).toBe(all.length);
         else
           expect(await values(pairs).reduce(add)).toBe(all.map(([, value]) => value).reduce(add));

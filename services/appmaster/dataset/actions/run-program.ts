@@ -9,6 +9,7 @@ import { tooMuchToCollect } from '../task/sinks';
 import { decode, Decoder } from '../values/decoder';
 import { misuse, settled } from '../values/misuse';
 import { OutputFolders } from './output-folders';
+import { readSpool } from './pages';
 import { everyPartitionOf, type Session, StagePlanner } from './stages';
 
 /** Records on their way to the program. They stay encoded until all are known to fit. */
@@ -94,6 +95,8 @@ async function perform(
       return count(backend, planner);
     case 'collect':
       return gather(backend, await planner.resultStage(action), 'collect');
+    case 'for await':
+      return readSpool(backend, await planner.resultStage({ kind: 'spool' }));
     case 'take':
       return take(backend, planner, action.count);
     case 'reduce':

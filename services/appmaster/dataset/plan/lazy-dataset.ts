@@ -101,6 +101,13 @@ export class LazyDataset {
     return perform(this.handle, { kind: 'collect' });
   }
 
+  async *[Symbol.asyncIterator](): AsyncGenerator {
+    const batches = await perform(this.handle, { kind: 'for await' });
+    for await (const batch of batches as AsyncIterable<Iterable<unknown>>) {
+      for (const record of batch) yield record;
+    }
+  }
+
   saveAsTextFile(folder: string): Promise<unknown> {
     checkPath(folder, 'saveAsTextFile');
     return perform(this.handle, { kind: 'saveAsTextFile', folder });

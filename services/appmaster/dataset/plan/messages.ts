@@ -15,6 +15,7 @@ export type Sink =
   | { readonly kind: 'sample'; readonly consumer: number; readonly size: number }
   | { readonly kind: 'count' }
   | { readonly kind: 'collect' }
+  | { readonly kind: 'spool' }
   | { readonly kind: 'take'; readonly count: number }
   | { readonly kind: 'reduce'; readonly exportName: string }
   | { readonly kind: 'saveAsTextFile'; readonly folder: string; readonly target: string };
@@ -26,6 +27,13 @@ export interface Description {
   readonly taskCount: number;
   readonly parentKeys: readonly string[];
   readonly sink: Sink;
+}
+
+/** Of a stage that runs none of the plan, and only passes on what a spool stage wrote. */
+export interface PageDescription {
+  readonly spoolKey: string;
+  readonly start: number;
+  readonly end: number;
 }
 
 export type Block = readonly [
@@ -55,6 +63,7 @@ export interface Payload {
 }
 
 export type MapResult = readonly [name: string, sizes: readonly number[]];
+export type PageResult = readonly [spoolBytes: number, page: Uint8Array];
 export type SampleResult = readonly [recordCount: number, keys: readonly unknown[]];
 /** The records are encoded one after another. */
 export type RecordsResult = readonly [recordCount: number, records: Uint8Array];

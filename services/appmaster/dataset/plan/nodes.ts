@@ -82,6 +82,7 @@ export interface Call {
 export type Action =
   | { readonly kind: 'count' }
   | { readonly kind: 'collect' }
+  | { readonly kind: 'for await' }
   | { readonly kind: 'take'; readonly count: number }
   | { readonly kind: 'reduce'; readonly combine: Combine }
   | { readonly kind: 'saveAsTextFile'; readonly folder: string };

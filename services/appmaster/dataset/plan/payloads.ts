@@ -2,7 +2,7 @@
 import type { MapStatus } from '../seam';
 import { decode, Decoder } from '../values/decoder';
 import { encode } from '../values/encoder';
-import type { Block, Description, MapResult, Payload } from './messages';
+import type { Block, Description, MapResult, PageDescription, Payload } from './messages';
 
 /** A block's offset is a sum of sizes; one such sum is kept for each so many blocks. */
 const SUM_EVERY = 64;
@@ -51,8 +51,10 @@ export function readPayload(bytes: Uint8Array): Payload {
   return { partition, pieces: input ? (decode(input) as Payload['pieces']) : [], blocks };
 }
 
-export function readDescription(bytes: Uint8Array): Description {
+export function readDescription(bytes: Uint8Array): Description | PageDescription {
   const decoder = new Decoder(bytes);
-  const recipe = decoder.read() as Description['recipe'];
+  const first = decoder.read();
+  if (!decoder.hasMore) return first as PageDescription;
+  const recipe = first as Description['recipe'];
   return { ...(decoder.read() as Omit<Description, 'recipe'>), recipe };
 }

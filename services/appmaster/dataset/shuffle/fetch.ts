@@ -5,7 +5,7 @@ import { FetchFailure } from '../seam';
 import type { Task } from '../task/task';
 import { FRAME_HEADER_BYTES } from './block-store';
 
-async function* fetchBytes(
+export async function* fetchBytes(
   blocks: readonly Block[],
   stageKey: string,
   { context, shareBytes }: Task,
@@ -33,15 +33,20 @@ async function* fetchBytes(
 }
 
 /** The bodies of the blocks' frames. */
-export async function* fetchFrames(
+export function fetchFrames(
   blocks: readonly Block[],
   stageKey: string,
   task: Task,
 ): AsyncGenerator<Buffer> {
+  return bodiesOf(fetchBytes(blocks, stageKey, task));
+}
+
+/** The bodies of frames whose bytes may be cut anywhere. */
+export async function* bodiesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let pieces: Buffer[] = [];
   let bodyBytes: number | undefined;
   let missing = FRAME_HEADER_BYTES;
-  for await (const bytes of fetchBytes(blocks, stageKey, task)) {
+  for await (const bytes of chunks) {
     for (let at = 0; at < bytes.length;) {
       const piece = bytes.subarray(at, at + missing);
       at += piece.length;

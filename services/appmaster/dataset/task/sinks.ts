@@ -13,7 +13,7 @@ export function tooMuchToCollect(method: string): HeddleError {
     'TOO_LARGE',
     `${method} would bring more than ${LIMITS.datasetResultRecords} records or ` +
       `${LIMITS.datasetResultBytes / 1024 ** 2} MB into the driver. Write them with ` +
-      'saveAsTextFile, or take fewer.',
+      'saveAsTextFile, read them with `for await`, or take fewer.',
   );
 }
 

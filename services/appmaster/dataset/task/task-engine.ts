@@ -1,6 +1,6 @@
 /** The executor's side: runs one partition of a stage. */
 import { invariant } from '../../../../lib/errors';
-import type { Description, Payload, Sink } from '../plan/messages';
+import type { Description, PageDescription, Payload, Sink } from '../plan/messages';
 import { chainOf, type Combine, type Parallelize, type PlanNode } from '../plan/nodes';
 import type { Shuffle, SortBy } from '../plan/nodes';
 import { readDescription, readPayload } from '../plan/payloads';
@@ -17,6 +17,7 @@ import { encode } from '../values/encoder';
 import { drain, type Flow, mapPartition, pull } from './flow';
 import { pipeThrough } from './pipe';
 import { collect, count, reduce, take } from './sinks';
+import { readPage, writeSpool } from './spool';
 import { BATCH_RECORDS, type Records, Task } from './task';
 
 /** Actions that run at once take turns on an executor. */
@@ -68,7 +69,7 @@ function nodeAt(nodes: readonly PlanNode[], position: number): PlanNode {
 }
 
 export class TaskEngine {
-  private readonly descriptions = new WeakMap<Uint8Array, Description>();
+  private readonly descriptions = new WeakMap<Uint8Array, Description | PageDescription>();
   /** By recipe, oldest first. */
   private readonly plans = new Map<string, PlanNode[]>();
 
@@ -85,11 +86,12 @@ export class TaskEngine {
   ): Promise<Uint8Array> {
     const stage = this.descriptions.get(description) ?? readDescription(description);
     this.descriptions.set(description, stage);
-    const nodes = this.planOf(stage, context);
     const input = readPayload(payload);
     const task = new Task(context, input.partition);
     try {
       await task.rest();
+      if ('spoolKey' in stage) return encode(await readPage(stage, input, task));
+      const nodes = this.planOf(stage, context);
       const flow = flowOf(nodeAt(nodes, stage.last), stage, input, task);
       return encode(await this.finish(flow, stage.sink, nodes, task));
     } finally {
@@ -114,6 +116,8 @@ export class TaskEngine {
         return count(flow, task);
       case 'collect':
         return collect(flow, task);
+      case 'spool':
+        return writeSpool(flow, task);
       case 'take':
         return take(flow, task, sink.count);
       case 'reduce':
