@@ -123,7 +123,7 @@ function flagsOf(job: Omit<CommandJob, 'tasks'>, typed: Partial<JobFlags>): JobF
     ...typed,
     resource: { ...others, ...typed.resource },
     env: [...Object.entries(job.environment ?? {}), ...(typed.env ?? [])],
-  } as JobFlags;
+  };
 }
 
 /** The files of the earlier job that this one needs. */

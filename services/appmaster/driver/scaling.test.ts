@@ -8,7 +8,7 @@ const PLANNED = { min: 1, max: 9 };
 function job(...parts: Omit<Scalable, 'setBounds'>[]) {
   const journal: ScaleEntry[] = [];
   const applied: string[] = [];
-  const scaling = new Scaling(async (entry) => void journal.push(entry));
+  const scaling = new Scaling((entry) => Promise.resolve(void journal.push(entry)));
   scaling.offer(
     parts.map((part) => ({
       ...part,
