@@ -157,6 +157,13 @@ async function planAgain(
   return { plan, stored: storedFilesOf(plan, files) };
 }
 
+/** Someone who has mended a file since must know that the mended one is not sent. */
+function remarkOn([first, ...others]: readonly LocalResource[]): string {
+  if (!first) return '';
+  const more = others.length > 0 ? ` and ${others.length} more` : '';
+  return `, with ${quote(first.name)}${more} as sent then`;
+}
+
 /** Nothing if no task is left to run, which it then says. */
 export async function planRerun(
   client: HeddleClient,
@@ -192,9 +199,8 @@ export async function planRerun(
       `The cluster no longer has ${quote(name)} from you. Send it again, with the flag that sent it to ${id}.`,
     );
   });
-  const files = stored.length > 0 ? ', with files as they were sent then' : '';
   const others = undone - left.count;
   const omitted = others > 0 ? ` ${flag} leaves out ${others} more that did not succeed.` : '';
-  say(`Running ${left.count} of the ${count} tasks of ${id} again${files}.${omitted}`);
+  say(`Running ${left.count} of the ${count} tasks of ${id} again${remarkOn(stored)}.${omitted}`);
   return plan;
 }

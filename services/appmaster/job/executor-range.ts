@@ -1,6 +1,6 @@
 /** How many executors a job asks for: `--executors`, and the same setting in a job file. */
 import { HeddleError, quote } from '../../../lib/errors';
-import { checkWhole } from '../../../lib/limits';
+import { checkLimit, checkWhole } from '../../../lib/limits';
 
 export const MOST_EXECUTORS = 1000;
 
@@ -17,6 +17,7 @@ export const DEFAULT_EXECUTORS: ExecutorRange = { max: MOST_EXECUTORS };
 
 export function checkExecutorRange({ min = 0, max }: ExecutorRange): void {
   if (max === 0) throw new HeddleError('INVALID_REQUEST', 'A job needs at least one executor.');
+  checkLimit('The number of executors', max, MOST_EXECUTORS);
   checkWhole('The number of executors', max, MOST_EXECUTORS);
   checkWhole('The least number of executors', min, MOST_EXECUTORS);
   if (min > max) {
