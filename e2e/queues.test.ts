@@ -39,7 +39,7 @@ describe('preemption', () => {
   const halves = (scheduler: string, grace: string) =>
     `scheduler: ${scheduler}\npreemption: {grace: ${grace}, interval: 100ms}\nqueues: {a: 50%, b: 50%}`;
 
-  test.each(['capacity', 'fair'])('under %s, a queue gets back the room it lent', async (kind) => {
+  test.each(['capacity', 'fair'])('R15: under %s, a queue gets back the room it lent, and the borrower uses no retry', async (kind) => {
     await setQueues(halves(kind, '200ms'));
     const cwd = scratchFolder();
     const job = (queue: string, array: string, script: string) =>

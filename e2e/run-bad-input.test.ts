@@ -18,6 +18,7 @@ test.each([
   ['run --array 1-2 --each-line f true', 2, /cannot be used with/],
   ['run --local --detach true', 2, /--local.*--detach/],
   ['run --executors 2 true', 2, /--array, --each-line or --each-file/],
+  ['run --speculate --replicas 2 true', 2, /--speculate.*--array, --each-line or --each-file/],
   ['run --array 1-999999999999 true', 2, /number of tasks.*limit/],
   ['run --file .#../up true', 2, /not a path inside/],
   ['run --file absent.txt true', 1, /absent.txt: no such file/],

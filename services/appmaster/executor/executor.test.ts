@@ -151,7 +151,7 @@ test('a dismissed executor exits with 0', async () => {
 test.each([
   ["another attempt's token", new ExecutorTokens().issue(1), /not issued/],
   ['no token', '', /no token/],
-])('an executor with %s is refused', async (_, token, message) => {
+])('R11: an executor with %s is refused, and exits', async (_, token, message) => {
   const { exited } = await spawnExecutor(['true'], { token });
   expect(await exited).toEqual({ status: 1, log: expect.stringMatching(message) });
 });

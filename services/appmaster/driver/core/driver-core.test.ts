@@ -73,7 +73,7 @@ test('the verdict counts the failures and names the first ten', () => {
   );
 });
 
-test('preemptions never fail a task or the job', () => {
+test('R15: preemptions never fail a task or the job', () => {
   const attempt = new Attempt(1);
   for (let id = 1; id <= 20; id++) {
     attempt.addExecutors(1);
