@@ -36,7 +36,7 @@ export class CoreRunner<Event> {
       this.finish = resolve;
       this.crash = (error) => {
         this.hasCrashed = true;
-        reject(error as Error);
+        reject(error instanceof Error ? error : new Error(messageOf(error)));
       };
     });
     // It may fail before anyone waits for it.

@@ -101,7 +101,7 @@ export class Driver implements TaskRunner {
     const onResult: TaskSetSpec['onResult'] = (result, extras) => {
       if (sets.has(setId)) given.onResult(result, extras);
     };
-    if (runner.hasCrashed) this.failed.catch(sets.get(setId)?.reject);
+    if (runner.hasCrashed) this.failed.catch((error: unknown) => sets.get(setId)?.reject(error));
     runner.handle({ kind: 'run', setId, spec: { ...given, onResult } });
     return {
       done,

@@ -80,42 +80,58 @@ export class DriverCore {
     const { allocator, schedulers } = this;
     switch (event.kind) {
       case 'tick':
-        return this.timers.fire(this.nowMs);
+        this.timers.fire(this.nowMs);
+        break;
       case 'addProfile':
-        return this.addProfile(event.profile);
+        this.addProfile(event.profile);
+        break;
       case 'bounds':
         if (schedulers.has(event.profileId)) this.manager.setBounds(event.profileId, event.bounds);
-        return this.dispatch();
+        this.dispatch();
+        break;
       case 'endProfile':
-        return this.endProfile(event.profileId, event.verdict);
+        this.endProfile(event.profileId, event.verdict);
+        break;
       case 'run':
-        return this.run(event.setId, event.spec);
+        this.run(event.setId, event.spec);
+        break;
       case 'cancel':
         schedulers.get(event.profileId)?.endSet(event.setId, CANCELLED);
-        return this.dispatch();
+        this.dispatch();
+        break;
       case 'pause':
         this.paused = event.paused;
-        return schedulers.forEach((scheduler) => scheduler.setPaused(event.paused));
+        schedulers.forEach((scheduler) => scheduler.setPaused(event.paused));
+        break;
       case 'close':
-        return this.close();
+        this.close();
+        break;
       case 'allocation':
-        return allocator.allocateResources(event);
+        allocator.allocateResources(event);
+        break;
       case 'launched':
-        return allocator.launchSucceeded(event.executor);
+        allocator.launchSucceeded(event.executor);
+        break;
       case 'launchFailed':
-        return allocator.launchFailed(event.executor, event.why);
+        allocator.launchFailed(event.executor, event.why);
+        break;
       case 'connected':
-        return this.connect(event.executorId);
+        this.connect(event.executorId);
+        break;
       case 'disconnected':
-        return this.disconnect(event.executorId, 'lost its connection to the driver');
+        this.disconnect(event.executorId, 'lost its connection to the driver');
+        break;
       case 'update':
-        return this.update(event.executorId, event.update);
+        this.update(event.executorId, event.update);
+        break;
       case 'preemption':
         this.preemption.notice(event.wanted);
-        return this.dispatch();
+        this.dispatch();
+        break;
       case 'nodes':
         this.preemption.nodesChanged(event.notices);
-        return this.dispatch();
+        this.dispatch();
+        break;
     }
   }
 
