@@ -9,6 +9,7 @@ import { sendSignal } from '../lib/processes';
 import { pathOf, rawDefinition } from '../lib/rpc/definition';
 import { ApplicationControlServiceDefinition as Control } from '../lib/rpc/generated/heddle/v1/application_control';
 import { RpcServer } from '../lib/rpc/server';
+import { submitCommandJob } from '../services/appmaster/job';
 import { scratchFile, scratchFolder, useCluster, waitFor } from './support';
 import { refusal, SLEEP, SMALL, useSdk } from './support/sdk';
 
@@ -68,13 +69,19 @@ describe('scale', () => {
     );
   });
 
-  test('a plain command, and a job that waits in its queue, are told at once', async () => {
+  test('a plain command, a gang, and a job that waits in its queue, are told at once', async () => {
     const client = await sdk.client();
     const resource = { memoryMb: 4096, vcores: 0 };
     const command = await client.submit({ kind: 'COMMAND', resource, amContainerSpec: SLEEP });
     const waiting = await client.submit({ resource: SMALL, amContainerSpec: SLEEP });
     await expect(client.scale(command, 2)).rejects.toThrow('is one command');
     await expect(client.scale(waiting, 2)).rejects.toThrow(`heddle why ${waiting}`);
+    const replicas = { kind: 'replicas', count: 2 } as const;
+    const gang = await submitCommandJob(client, { ...SLEEP, tasks: replicas, resource: SMALL });
+    expect(await cluster.heddle(['scale', gang, '3'])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('is a gang'),
+    });
   });
 
   test("a job takes its new size, and so does its next attempt, which refuses the old one's token", async () => {
