@@ -16,6 +16,13 @@ export function addLogsCommand(program: Command): void {
     .addArgument(applicationArgument())
     .option('-f, --follow', 'keep printing until it ends')
     .addOption(
+      new Option('--group <name>', "the output of one of a job file's groups").conflicts([
+        'container',
+        'am',
+        'all',
+      ]),
+    )
+    .addOption(
       new Option('--task <index>', "one task's output, or that of one rank of a gang")
         .argParser(wholeValue(0, Number.MAX_SAFE_INTEGER))
         .conflicts(['container', 'am', 'all']),

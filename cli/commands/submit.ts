@@ -19,6 +19,7 @@ export function addSubmitCommand(program: Command): void {
     .argument('[arguments...]', 'for the program; put -- before any that begins with -');
   addJobFlags(submit)
     .option('--driver-memory <size>', "memory for a program's own code (default: 256m)", sizeValue)
+    .option('--check', 'check a job file and list its groups, without running it')
     .addOption(clusterOption())
     .addHelpText(
       'after',

@@ -80,7 +80,7 @@ groups:
     needs: [frist, first]
     cpus: 2
   third:
-    needs: second`).catch((error: Error) => error.message.split('\n'));
+    needs: second`).catch((error: unknown) => (error as Error).message.split('\n'));
   expect(failure).toEqual([
     'job.yaml, line 1: "memory" is not a key of a job file. It goes under defaults, or in a group.',
     `job.yaml, line 3: Cannot read ${folder}/gone.py: no such file or directory.`,

@@ -90,6 +90,7 @@ class Planner {
       retries: flags.retries ?? stated.retries,
       taskTimeoutMs: flags.taskTimeout ?? stated['task-timeout'],
       executors: isMany ? (flags.executors ?? stated.executors) : undefined,
+      speculates: isMany ? (flags.speculate ?? stated.speculate) : undefined,
     };
     problems.attempt(where, () => this.check(group));
     return group;

@@ -76,10 +76,19 @@ export class ContainerOutput {
     await this.printOne(container, 'exactly');
   }
 
-  /** In whole lines: as they come when following, and else one container after another. */
-  async printGroup(containers: readonly ContainerPlace[]): Promise<void> {
+  /**
+   * In whole lines: as they come when following, and else one container after another. Resolves
+   * with whether nothing was missing.
+   */
+  async printGroup(containers: readonly ContainerPlace[]): Promise<boolean> {
     this.lastWasWhole = true;
-    await this.forEach(containers, (container) => this.printOne(container, 'whole lines'));
+    const wholes = await this.forEach(containers, (each) => this.printOne(each, 'whole lines'));
+    return wholes.every(Boolean);
+  }
+
+  /** No group's lines are printed while `work` writes. */
+  uninterrupted(work: () => Promise<void>): Promise<void> {
+    return this.writes.run('both', work);
   }
 
   /** Prints the first container of each attempt that has started since the last call. */
@@ -130,7 +139,7 @@ export class ContainerOutput {
     return Promise.all(results);
   }
 
-  private async printOne(container: ContainerPlace, form: OutputForm): Promise<void> {
+  private async printOne(container: ContainerPlace, form: OutputForm): Promise<boolean> {
     const gaps = await this.forEach(STREAMS, async (name) => {
       const lines = form === 'whole lines' ? new LineBuffer() : undefined;
       const put = async (bytes: Uint8Array | undefined): Promise<void> => {
@@ -149,6 +158,7 @@ export class ContainerOutput {
       return found;
     });
     this.sayMissing(container, gaps.flat());
+    return gaps.flat().length === 0;
   }
 
   private sayMissing({ id, nodeId }: ContainerPlace, gaps: readonly Gap[]): void {

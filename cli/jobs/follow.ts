@@ -3,6 +3,8 @@ import type { ApplicationReport, HeddleClient } from '../../client';
 import { hasReason, HeddleError, quote } from '../../lib/errors';
 import { type GangEnd, JOB_APPLICATION_TYPE } from '../../services/appmaster/job';
 import { EXIT } from '../failure';
+import { followGroups } from '../job-file/follow';
+import { hasGroups } from '../job-file/story';
 import { say } from '../output';
 import { ContainerOutput } from './container-output';
 import { isGang, isSingle, printGang } from './gang-output';
@@ -110,6 +112,7 @@ export async function follow(
   // Any failure of its own is one that the watch meets too.
   explainWaiting(client, id, ended.signal).catch(() => undefined);
   try {
+    if (hasGroups(first)) return await followGroups(client, first, options, leftFileWarning());
     return await followToEnd(client, first, options);
   } catch (error) {
     if (options.throwaway || !hasReason(error, 'UNAVAILABLE', 'TIMEOUT')) throw error;

@@ -6,6 +6,8 @@ import { hasEnded } from '../../lib/protocol/applications';
 import { compareContainerIds } from '../../lib/protocol/logs';
 import { readJob } from '../../services/appmaster/job';
 import { EXIT, UsageError } from '../failure';
+import { printGroupLogs } from '../job-file/group-output';
+import { hasGroups } from '../job-file/story';
 import { say } from '../output';
 import { ContainerOutput, type ContainerPlace } from './container-output';
 import { isGang, printGang } from './gang-output';
@@ -13,6 +15,7 @@ import { isJob, printTaskOutput } from './task-output';
 
 export interface LogChoice {
   readonly follow?: boolean;
+  readonly group?: string;
   readonly task?: number;
   readonly container?: string;
   readonly am?: boolean;
@@ -118,8 +121,12 @@ export async function printLogs(
   const follow = choice.follow ?? false;
   const report = await client.getReport(id);
   const output = new ContainerOutput(client, follow);
-  const wantsMembers = isGang(report) && !(choice.container ?? choice.all ?? choice.am);
-  if (wantsMembers) await printMembers(client, report, output, choice);
+  if (choice.group !== undefined && !hasGroups(report)) {
+    throw new UsageError(`${id} is not a job file's, so it has no groups: leave out --group.`);
+  }
+  const wantsPrograms = !(choice.container ?? choice.all ?? choice.am);
+  if (wantsPrograms && hasGroups(report)) await printGroupLogs(client, report, output, choice);
+  else if (wantsPrograms && isGang(report)) await printMembers(client, report, output, choice);
   else if (choice.task !== undefined) await printOneTask(client, report, choice.task, follow);
   else if (choice.container) await printOneContainer(client, id, choice.container, output);
   else if (choice.all) await printEveryContainer(client, id, output);

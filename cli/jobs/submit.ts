@@ -6,6 +6,7 @@ import type { JobFlags } from './flags';
 
 export interface SubmitFlags extends JobFlags {
   readonly driverMemory?: number;
+  readonly check?: boolean;
 }
 
 /** A parsed `submit` command line. */
@@ -24,7 +25,12 @@ interface FileKind {
   readonly submit: (line: SubmitLine) => Promise<number>;
 }
 
-const KINDS: readonly FileKind[] = [];
+const KINDS: readonly FileKind[] = [
+  {
+    extensions: ['.yaml', '.yml'],
+    submit: async (line) => (await import('../job-file/submit')).submitJobFile(line),
+  },
+];
 
 /** Returns the exit status. */
 export function submitFile(line: SubmitLine): Promise<number> {

@@ -47,7 +47,7 @@ export function speaksForItself(report: ApplicationReport, gangEnd?: GangEnd): b
   return hasSucceeded(report) || (ownStatus(report, gangEnd) ?? Infinity) < FIRST_SPECIAL_STATUS;
 }
 
-function countsOf({ total, succeeded, failed }: Tally): string {
+export function countsOf({ total, succeeded, failed }: Tally): string {
   const unfinished = total - succeeded - failed;
   return [
     `${succeeded} of ${total} ${total === 1 ? 'task' : 'tasks'} succeeded`,
@@ -56,7 +56,10 @@ function countsOf({ total, succeeded, failed }: Tally): string {
   ].join(', ');
 }
 
-function failureLines({ failures }: Tally, tails: readonly Uint8Array[]): string[] {
+export function failureLines(
+  { failures }: Pick<Tally, 'failures'>,
+  tails: readonly Uint8Array[],
+): string[] {
   const each = Math.min(MOST_STDERR_LINES_EACH, Math.floor(STDERR_LINES / failures.length));
   return failures
     .map((failure, place) => ({ failure, tail: tails[place] ?? new Uint8Array() }))
@@ -74,16 +77,24 @@ export function howToRerun(id: string, { total, succeeded, failed }: Tally): str
   return `Run only the tasks that ${which} with \`heddle run --rerun-failed ${id}\`.`;
 }
 
+function wasKilled(report: ApplicationReport): boolean {
+  return report.state === 'KILLED' || report.finalStatus === 'KILLED';
+}
+
+/** `counts` may be empty. */
+export function headlineOf(report: ApplicationReport, counts: string): string {
+  const verdict = hasSucceeded(report) ? 'succeeded' : wasKilled(report) ? 'was killed' : 'failed';
+  return `${report.id} ${verdict} after ${elapsedOf(report, 0)}${counts && `: ${counts}`}.`;
+}
+
 /** `tails` holds the end of the stderr of each of the tally's failures. */
 export function summarise(
   report: ApplicationReport,
   tally = new Tally(),
   tails: readonly Uint8Array[] = [],
 ): string {
-  const killed = report.state === 'KILLED' || report.finalStatus === 'KILLED';
-  const verdict = hasSucceeded(report) ? 'succeeded' : killed ? 'was killed' : 'failed';
-  const counts = tally.total > 0 ? `: ${countsOf(tally)}` : '';
-  const lines = [`${report.id} ${verdict} after ${elapsedOf(report, 0)}${counts}.`];
+  const killed = wasKilled(report);
+  const lines = [headlineOf(report, tally.total > 0 ? countsOf(tally) : '')];
   // The diagnostics of a job that ran to its end only repeat the tally.
   const ranToEnd = tally.total > 0 && tally.succeeded + tally.failed === tally.total && !killed;
   const explained = hasSucceeded(report) || (ranToEnd && tally.failed > 0);

@@ -4,9 +4,10 @@ import type { HeddleClient } from '../../client';
 import { forEachAtOnce } from '../../lib/async';
 import { hasReason, quote } from '../../lib/errors';
 import { describeSystemError } from '../../lib/text-file';
-import type { TaskFiles } from '../../services/appmaster/files/layout';
+import { type Layout, layOut, type LayoutOptions } from '../../services/appmaster/files/layout';
 import { placeFile } from '../../services/appmaster/files/place-file';
-import { readJob, readKeptFiles, type StoredFile } from '../../services/appmaster/job';
+import { readJob, type StoredFile } from '../../services/appmaster/job';
+import { keptByStage } from '../../services/appmaster/job/kept';
 import { clearProgress, showProgress } from '../output';
 
 const DOWNLOADS_AT_ONCE = 16;
@@ -17,21 +18,23 @@ export interface Source {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** Those of the tasks that are committed, or of the members of the gang's latest start. */
-export async function listKeptFiles({ client, id, signal }: Source): Promise<TaskFiles[]> {
-  const tasks = new Map<string, TaskFiles>();
-  let hasInputFiles = false;
-  for await (const entry of readJob(client, id, { signal })) {
-    if (entry.kind === 'stage') hasInputFiles = entry.inputKind === 'file';
-    else if (entry.kind === 'gang-start') tasks.clear();
-    else if ((entry.kind === 'task' || entry.kind === 'gang-files') && entry.kept) {
-      const task = String(
-        entry.kind === 'gang-files' ? entry.rank : hasInputFiles ? entry.input : entry.index,
-      );
-      tasks.set(task, { task, files: await readKeptFiles(client, id, entry.kept, { signal }) });
-    }
-  }
-  return [...tasks.values()];
+/** A job file's groups each have a folder. */
+export async function listKeptFiles(
+  { client, id, signal }: Source,
+  { byTask, foldsNames }: LayoutOptions,
+): Promise<Layout> {
+  const stages = await keptByStage(readJob(client, id, { signal }), (url) =>
+    client.files.download(url, { applicationId: id, signal }),
+  );
+  let apart = 0;
+  const files = [...stages.values()].flatMap(({ entry, tasks }) => {
+    const isByTask = byTask || (entry?.group?.byTask ?? false);
+    const layout = layOut(tasks, { byTask: isByTask, foldsNames });
+    if (!isByTask) apart += layout.apart;
+    const folder = entry?.group ? `${entry.name}/` : '';
+    return layout.files.map((file) => ({ ...file, name: folder + file.name }));
+  });
+  return { files, apart };
 }
 
 export interface Unwritten {

@@ -5,9 +5,10 @@ import { join, resolve } from 'node:path';
 import type { HeddleClient } from '../../client';
 import { hasReason, HeddleError, quote } from '../../lib/errors';
 import { hasEnded } from '../../lib/protocol/applications';
-import { BY_TASK_FOLDER, layOut } from '../../services/appmaster/files/layout';
+import { BY_TASK_FOLDER } from '../../services/appmaster/files/layout';
 import type { StoredFile } from '../../services/appmaster/job';
 import { EXIT } from '../failure';
+import { hasGroups } from '../job-file/story';
 import { isGang } from '../jobs/gang-output';
 import { Interruption, statusOfSignal } from '../jobs/interruption';
 import { isJob } from '../jobs/task-output';
@@ -57,7 +58,7 @@ export async function fetchKeptFiles(
 ): Promise<boolean | undefined> {
   const folder = resolve(options.folder);
   const foldsNames = process.platform === 'darwin';
-  const { files, apart } = layOut(await listKeptFiles(source), { byTask, foldsNames });
+  const { files, apart } = await listKeptFiles(source, { byTask, foldsNames });
   if (files.length === 0) return undefined;
   const result = await download(source, files, folder, force);
   const { written, identical, unwritten } = result;
@@ -65,7 +66,7 @@ export async function fetchKeptFiles(
     const same = identical > 0 ? `, which had ${countOf(identical)} already` : '';
     say(`Fetched ${countOf(written)} into ${folder}${same}.`);
   }
-  if (apart > 0 && !byTask) {
+  if (apart > 0) {
     say(`Tasks kept the same names, so look under ${BY_TASK_FOLDER}/ for ${countOf(apart)}.`);
   }
   if (unwritten.length === 0) return true;
@@ -100,7 +101,9 @@ export async function fetchCommand(
   try {
     const source = { client, id, signal: interruption.signal };
     const isWhole =
-      isJob(report) || isGang(report) ? await fetchKeptFiles(source, options) : undefined;
+      isJob(report) || isGang(report) || hasGroups(report)
+        ? await fetchKeptFiles(source, options)
+        : undefined;
     if (isWhole === undefined) {
       const advice = isRunning
         ? `so far. It has not ended: \`heddle wait ${id}\` waits for it.`

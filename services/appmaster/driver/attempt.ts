@@ -23,6 +23,9 @@ export interface Attempt {
   readonly passFor: (id: number) => DriverPass;
 }
 
+/** The same for a job whose plan is of another kind. */
+export type Hosting = Omit<Attempt, 'plan' | 'planUrl'>;
+
 /** The job's variables are in the plan, not here: NODE_OPTIONS or PATH are for its tasks alone. */
 export function executorContext(
   { rm, plan, planUrl, passFor }: Attempt,

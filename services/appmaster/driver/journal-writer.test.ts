@@ -47,3 +47,18 @@ test('after a failed append nothing more is written, and no flush succeeds', asy
   await expect(writer.flush()).rejects.toThrow('The disk is full.');
   expect([appends.length, events.failed.mock.calls.length]).toEqual([1, 1]);
 });
+
+test('a flush does not wait for what is written after it', async () => {
+  const { appends, writer } = setUp();
+  const flushed = jest.fn();
+  writer.write(taskResult());
+  void writer.flush().then(flushed);
+  await nextTurn();
+  writer.write(taskResult());
+  await nextTurn();
+  expect(flushed).not.toHaveBeenCalled();
+  appends[0]!.end();
+  await nextTurn();
+  expect(flushed).toHaveBeenCalled();
+  expect(appends).toHaveLength(2);
+});

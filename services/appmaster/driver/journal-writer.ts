@@ -17,6 +17,9 @@ export class JournalWriter {
   private backlogBytes = 0;
   private isLagging = false;
   private draining: Promise<void> | undefined;
+  private writtenCount = 0;
+  private durableCount = 0;
+  private appending = Promise.resolve();
 
   constructor(
     private readonly append: (entries: readonly Uint8Array[]) => Promise<void>,
@@ -26,6 +29,7 @@ export class JournalWriter {
   write(entry: JournalEntry): void {
     const bytes = encodeEntry(entry);
     this.queue.push(bytes);
+    this.writtenCount++;
     this.backlogBytes += bytes.length;
     if (this.backlogBytes >= BACKLOG_LIMIT_BYTES) this.setLagging(true);
     if (this.draining) return;
@@ -34,16 +38,19 @@ export class JournalWriter {
     this.draining.catch((error: unknown) => this.events.failed(error));
   }
 
-  /** Resolves once everything written so far is durable. */
+  /** Resolves once everything written so far is durable, however much is written meanwhile. */
   async flush(): Promise<void> {
-    await this.draining;
+    const wanted = this.writtenCount;
+    while (this.durableCount < wanted) await this.appending;
   }
 
   private async drain(): Promise<void> {
     while (this.queue.length > 0) {
       let groupBytes = 0;
       const last = this.queue.findIndex(({ length }) => (groupBytes += length) >= GROUP_BYTES);
-      await this.append(this.queue.splice(0, last < 0 ? this.queue.length : last + 1));
+      const group = this.queue.splice(0, last < 0 ? this.queue.length : last + 1);
+      await (this.appending = this.append(group));
+      this.durableCount += group.length;
       this.backlogBytes -= groupBytes;
       if (this.backlogBytes <= BACKLOG_LIMIT_BYTES / 2) this.setLagging(false);
     }

@@ -6,11 +6,15 @@ import { type Logger, SILENT_LOGGER } from '../../../lib/logger';
 import { RpcServer } from '../../../lib/rpc/server';
 import { log, readPlan, requireVariable } from '../container';
 import { GangDriver } from '../gang/gang-driver';
+import { runGroups } from '../groups/groups-driver';
+import type { GroupsPlan } from '../groups/plan';
 import { GANG_OF_ONE } from '../job/command-job';
 import { encodeEntry } from '../job/journal-format';
+import type { JobPlan } from '../job/plan';
+import { readOwnJob } from '../job/read';
 import { memberRoutes } from '../rpc/member-service';
 import type { Verdict } from '../tasks';
-import type { Attempt } from './attempt';
+import type { Attempt, Hosting } from './attempt';
 import { runCommandTasks } from './command-tasks';
 import { ExecutorTokens } from './executor-tokens';
 import { Scaling } from './scaling';
@@ -30,12 +34,12 @@ function runJob(attempt: Attempt): Promise<Verdict> {
   const replicas = tasks.kind === 'single' ? GANG_OF_ONE : tasks;
   const driver = new GangDriver(rm, { plan, replicas, passFor });
   serve(memberRoutes(driver.admit, driver.keep));
-  return driver.run();
+  return driver.run(readOwnJob(rm));
 }
 
 /** Returns the exit code. */
 export async function runDriver(planUrl: string): Promise<number> {
-  const plan = readPlan();
+  const plan = readPlan() as JobPlan | GroupsPlan;
   const host = requireVariable('NM_HOST');
   const server = await RpcServer.listen({ host, port: 0 }, 'executors', SERVER_LOGGER);
   const scaling: Scaling = new Scaling((entry) => rm.journal.append([encodeEntry(entry)]));
@@ -45,14 +49,15 @@ export async function runDriver(planUrl: string): Promise<number> {
   });
   const tokens = new ExecutorTokens();
   const driverAddress = formatAddress({ host, port: server.port });
-  const { succeeded, diagnostics } = await runJob({
+  const hosting: Hosting = {
     rm,
-    plan,
-    planUrl,
     scaling,
     serve: (routes) => server.serve(routes, tokens.authenticate),
     passFor: (id) => ({ driverAddress, executorToken: tokens.issue(id) }),
-  });
+  };
+  const { succeeded, diagnostics } = await ('groups' in plan
+    ? runGroups(hosting, plan)
+    : runJob({ ...hosting, plan, planUrl }));
   log(succeeded ? 'Every task has succeeded.' : `The job has failed. ${diagnostics}`);
   await rm.finish(succeeded ? 'SUCCEEDED' : 'FAILED', { diagnostics });
   return 0;

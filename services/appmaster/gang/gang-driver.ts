@@ -4,7 +4,13 @@ import { hasReason, HeddleError, messageOf } from '../../../lib/errors';
 import { log } from '../container';
 import { CoreRunner, exclusionEffects, tryLaunch } from '../core-runner';
 import type { Replicas } from '../job/command-job';
-import { decodeEntry, encodeEntry, type JournalEntry } from '../job/journal-format';
+import {
+  encodeEntry,
+  type GangEnd,
+  type GangFiles,
+  type GangStart,
+  type JournalEntry,
+} from '../job/journal-format';
 import type { DriverPass, JobPlan } from '../job/plan';
 import type { Admit, Keep } from '../rpc/member-service';
 import type { Verdict } from '../tasks';
@@ -19,6 +25,12 @@ export interface GangOptions {
   readonly plan: JobPlan;
   readonly replicas: Replicas;
   readonly passFor: (memberId: number) => DriverPass;
+  /** Present if it is one of a job's groups. */
+  readonly group?: {
+    readonly stage: number;
+    readonly name: string;
+    readonly label: string | undefined;
+  };
 }
 
 export class GangDriver {
@@ -41,11 +53,9 @@ export class GangDriver {
   }
 
   /** Resolves once the gang's end is durable. If it rejects, the next attempt can carry on. */
-  async run(): Promise<Verdict> {
-    for await (const { entries } of this.rm.journal.read()) {
-      for (const entry of entries.map(decodeEntry)) {
-        if (entry?.kind === 'gang-start' || entry?.kind === 'gang-end') this.core.restore(entry);
-      }
+  async run(earlier: AsyncIterable<JournalEntry> | Iterable<JournalEntry>): Promise<Verdict> {
+    for await (const entry of earlier) {
+      if (entry.kind === 'gang-start' || entry.kind === 'gang-end') this.core.restore(entry);
     }
     this.runner.handle({ kind: 'start' });
     const verdict = await this.runner.outcome;
@@ -74,6 +84,7 @@ export class GangDriver {
   private effects(): GangEffects {
     return {
       ...exclusionEffects(this.rm),
+      log: (message) => this.log(message),
       request: () => this.inBackground(this.request()),
       launch: (member) => this.inBackground(this.launch(member)),
       start: (entry, members, masterPort) => {
@@ -91,11 +102,12 @@ export class GangDriver {
   }
 
   private async request(): Promise<void> {
-    const { count, onePerNode } = this.options.replicas;
-    const { resource } = this.options.plan.task;
-    log(`${this.rm.attemptId} is asking for a gang of ${count}.`);
+    const { replicas, plan, group } = this.options;
+    const { count, onePerNode } = replicas;
+    const request = { resource: plan.task.resource, count, onePerNode, label: group?.label };
+    this.log(`${this.rm.attemptId} is asking for a gang of ${count}.`);
     try {
-      const containers = await this.rm.requestGang({ resource, count, onePerNode });
+      const containers = await this.rm.requestGang(request);
       this.runner.handle({ kind: 'granted', containers });
     } catch (error) {
       if (!hasReason(error, 'INVALID_RESOURCE_REQUEST', 'ACCESS_DENIED')) throw error;
@@ -126,7 +138,7 @@ export class GangDriver {
     try {
       await this.nodes.stop(container);
     } catch (error) {
-      log(`Releasing rank ${rank}, which its node did not stop: ${messageOf(error)}`);
+      this.log(`Releasing rank ${rank}, which its node did not stop: ${messageOf(error)}`);
       this.rm.release(container.id);
     }
   }
@@ -136,8 +148,14 @@ export class GangDriver {
     this.gates.delete(memberId);
   }
 
-  private write(entry: JournalEntry): Promise<void> {
-    return (this.lastWrite = this.rm.journal.append([encodeEntry(entry)]));
+  private write(entry: GangStart | GangFiles | GangEnd): Promise<void> {
+    const bytes = encodeEntry({ ...entry, stage: this.options.group?.stage });
+    return (this.lastWrite = this.rm.journal.append([bytes]));
+  }
+
+  private log(message: string): void {
+    const { group } = this.options;
+    log(group ? `${group.name}: ${message}` : message);
   }
 
   private inBackground(work: Promise<void>): void {

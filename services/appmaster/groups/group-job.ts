@@ -2,6 +2,8 @@
 import type { CommandJob } from '../job/command-job';
 import type { Carried } from '../job/journal-format';
 
+export const GROUPS_APPLICATION_TYPE = 'heddle-groups';
+
 export const GROUP_LIMITS = {
   groups: 200,
   /** That one group passes on. Their list is held in the driver's memory. */

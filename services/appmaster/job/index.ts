@@ -23,7 +23,7 @@ export {
   type TaskResult,
 } from './journal-format';
 export { readList, readRemainder, readSettings, type Remainder } from './origin';
-export { readJob, type ReadJobOptions, readKeptFiles, readTaskOutput } from './read';
+export { readJob, type ReadJobOptions, readTaskOutput } from './read';
 export type { Selection } from './selection';
 export type { StoredFile } from './stored-file';
 export {

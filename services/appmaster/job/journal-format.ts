@@ -18,7 +18,7 @@ export const NO_OUTPUT: TaskOutput = { kind: 'inline', bytes: new Uint8Array() }
 
 /** What became of the files that a task or a member wrote. */
 export interface Keepings {
-  /** The list of those that are stored, if any are. `readKeptFiles` reads it. */
+  /** The list of those that are stored, if any are. `keptByStage` reads it. */
   readonly kept?: TaskOutput | undefined;
   /** A new file that was not kept. An executor names only the first that it meets. */
   readonly leftFile?: string | undefined;
@@ -52,6 +52,7 @@ export interface GroupFacts {
 
 /** What an earlier application did of a group, under `--rerun-failed`. It has no other entries. */
 export interface Carried {
+  readonly taskCount: number;
   /** How many of its tasks succeeded there. */
   readonly succeeded: number;
   /** Whether that is all of them. */

@@ -1,6 +1,5 @@
-import type { CallOptions, HeddleClient } from '../../../client';
+import type { AmRmClient, CallOptions, HeddleClient } from '../../../client';
 import { decodeEntry, type JournalEntry, type TaskOutput } from './journal-format';
-import { decodeFileList, type StoredFile } from './stored-file';
 
 export interface ReadJobOptions extends CallOptions {
   /** Keep reading until the application has ended. Default: stop at the present end. */
@@ -21,6 +20,13 @@ export async function* readJob(
   }
 }
 
+/** The same for a driver: what this attempt and the earlier ones have made durable. */
+export async function* readOwnJob(rm: AmRmClient): AsyncGenerator<JournalEntry, void> {
+  for await (const { entries } of rm.journal.read()) {
+    for (const entry of entries.map(decodeEntry)) if (entry) yield entry;
+  }
+}
+
 /** The bytes of a result's `stdout` or `stderr`, in pieces that are never empty. */
 export async function* readTaskOutput(
   client: HeddleClient,
@@ -33,17 +39,4 @@ export async function* readTaskOutput(
       ? client.files.download(output.url, { applicationId, signal })
       : [output.bytes];
   for await (const piece of pieces) if (piece.length > 0) yield piece;
-}
-
-/** The files that an entry's `kept` lists. */
-export async function readKeptFiles(
-  client: HeddleClient,
-  applicationId: string,
-  kept: TaskOutput,
-  options: CallOptions = {},
-): Promise<StoredFile[]> {
-  const pieces: Uint8Array[] = [];
-  for await (const piece of readTaskOutput(client, applicationId, kept, options))
-    pieces.push(piece);
-  return decodeFileList(Buffer.concat(pieces));
 }

@@ -34,17 +34,17 @@ const APPLICATION_TYPES = {
 const DRIVER_BASE_MB = 192;
 
 /** The driver holds the lines and a four-byte offset for each. It mostly waits, so has no vcore. */
-function driverSize(lines: readonly string[], inputBytes: number): Resource {
+export function driverSize(lines: readonly string[], inputBytes: number): Resource {
   const linesMb = Math.floor((inputBytes + 4 * lines.length) / 1024 ** 2);
   return { memoryMb: DRIVER_BASE_MB + linesMb, vcores: 0 };
 }
 
-function linesOf({ tasks }: CommandJob): readonly string[] | undefined {
+export function linesOf({ tasks }: CommandJob): readonly string[] | undefined {
   if (tasks.kind === 'files') return tasks.files.map((file) => JSON.stringify(file));
   return tasks.kind === 'lines' ? tasks.lines : undefined;
 }
 
-function planOf(
+export function planOf(
   job: CommandJob,
   program: LocalResource,
   inputs: readonly LocalResource[],

@@ -72,9 +72,6 @@ export class GangCore {
     this.exclusions = new NodeExclusions(effects, this.timers);
   }
 
-  /** A program's own progress is not known. */
-  readonly progress = 0;
-
   get nextDeadlineMs(): number | undefined {
     return this.phase.name === 'finished' ? undefined : this.timers.nextDeadlineMs;
   }
@@ -243,8 +240,12 @@ export class GangCore {
     this.finish({ succeeded, diagnostics: diagnostics + tries });
   }
 
+  /** The attempt may go on with other groups, so nothing stays held or excluded. */
   private finish(verdict: Verdict): void {
     this.phase = { name: 'finished' };
+    for (const member of this.members.values()) this.effects.release(member);
+    this.members.clear();
+    this.timers.fire(Infinity);
     this.effects.finish(verdict);
   }
 }
