@@ -33,9 +33,19 @@ export class BlockStore {
   }
 
   add(block: number, key: unknown, value: unknown): void {
+    const encoder = this.begin(block);
+    encoder.writePair(key, value);
+    this.end(block, encoder);
+  }
+
+  /** Write one pair to the result, then call `end`. */
+  begin(block: number): Encoder {
     const encoder = (this.open[block] ??= new Encoder());
     encoder.length ||= FRAME_HEADER_BYTES;
-    encoder.writePair(key, value);
+    return encoder;
+  }
+
+  end(block: number, encoder: Encoder): void {
     if (encoder.length >= this.frameBytes) this.seal(block, encoder);
   }
 

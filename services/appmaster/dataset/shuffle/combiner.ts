@@ -1,76 +1,111 @@
 /** `reduceByKey` and `distinct`, on both sides of their shuffle. */
 import type { Combine } from '../plan/nodes';
-import { BATCH_RECORDS, type Task } from '../task/task';
+import { BATCH_BYTES, type Task } from '../task/task';
 import { Decoder } from '../values/decoder';
-import { bucketOf, type KeyCode } from '../values/keys';
 import { settled } from '../values/misuse';
 import { sizeOf } from '../values/size';
 import { BlockStore } from './block-store';
+import { KeyTable } from './key-table';
 
-/** A slot in the Map and one in the array, with the room that both keep for growing. */
-const ENTRY_BYTES = 64;
-/** Half of what a Map can hold. */
-const MOST_ENTRIES = 2 ** 23;
-/** V8 makes a substring of this length or more a view, which keeps the whole line alive. */
-const SHORTEST_VIEW = 13;
+/** Keeps the table's offsets and its array of values well within what V8 can index. */
+const MOST_TABLE_BYTES = 1024 ** 3;
 const SPILL_BUCKETS = 32;
 
-function detached(code: KeyCode): KeyCode {
-  // Slicing flattens the joined string into a copy, and only that copy is then referred to.
-  return typeof code === 'string' && code.length >= SHORTEST_VIEW ? ` ${code}`.slice(1) : code;
-}
+type RecordOf = (key: unknown, value: unknown) => unknown;
 
-/** Holds one value for each key, and hands them all to `overflow` when memory is full. */
-export class CombiningTable {
-  positions = new Map<KeyCode, number>();
-  values: unknown[] = [];
-  private keyBytes = 0;
+/** Holds one value for each key. When memory is full they all go to a store, by their buckets. */
+export class Combiner {
+  hasFlushed = false;
+  private table: KeyTable;
+  private readonly memoryBytes: number;
+  private values: unknown[] = [];
   private valueBytes = 0;
   /** The most that combining can have added since the values were measured. */
   private growthBytes = 0;
 
   constructor(
     private readonly combine: Combine,
-    private readonly memoryBytes: number,
-    private readonly overflow: (code: KeyCode, value: unknown) => void,
-  ) {}
+    private readonly overflow: { readonly store: BlockStore; readonly buckets: number },
+    private readonly seed: number,
+    memoryBytes: number,
+  ) {
+    this.table = new KeyTable(seed);
+    this.memoryBytes = Math.min(memoryBytes, MOST_TABLE_BYTES);
+  }
 
-  add(code: KeyCode, value: unknown): void {
-    const position = this.positions.get(code);
-    if (position === undefined) {
-      this.positions.set(detached(code), this.values.length);
-      this.values.push(value);
-      this.keyBytes += ENTRY_BYTES + sizeOf(code);
-      this.valueBytes += sizeOf(value);
+  add(key: unknown, value: unknown): void {
+    this.table.keys.write(key);
+    this.merge(this.table.intern(), value);
+  }
+
+  /** The pairs that another combiner flushed. */
+  async addFrame(body: Buffer, task: Task): Promise<void> {
+    for (const decoder = new Decoder(body); decoder.hasMore;) {
+      const start = decoder.position;
+      decoder.skipValue();
+      this.table.keys.writeEncoded(body, start, decoder.position);
+      this.merge(this.table.intern(), decoder.read());
+      if (task.isDue()) await task.rest();
+    }
+  }
+
+  /** Flushes for the last time, and lets go of the table's memory. */
+  finish(): void {
+    this.flush();
+    this.table = new KeyTable(this.seed);
+  }
+
+  private flush(): void {
+    const { table, values } = this;
+    const { store, buckets } = this.overflow;
+    for (let index = 0; index < table.size; index++) {
+      const block = table.bucketOf(index, buckets);
+      const encoder = store.begin(block);
+      encoder.writeEncoded(table.keys.bytes, table.startOf(index), table.startOf(index + 1));
+      encoder.write(values[index]);
+      store.end(block, encoder);
+    }
+    table.clear();
+    this.values = [];
+    this.valueBytes = this.growthBytes = 0;
+    this.hasFlushed = true;
+  }
+
+  *batches(recordOf: RecordOf): Generator<unknown[]> {
+    const keys = new Decoder(this.table.keys.written);
+    for (let index = 0; index < this.table.size;) {
+      const batch: unknown[] = [];
+      for (const end = keys.position + BATCH_BYTES / 8; keys.hasMore && keys.position < end;) {
+        batch.push(recordOf(keys.read(), this.values[index++]));
+      }
+      yield batch;
+    }
+  }
+
+  private merge(index: number, value: unknown): void {
+    const { values } = this;
+    if (index === values.length) {
+      values.push(value);
+      this.valueBytes += 8 + sizeOf(value);
     } else {
-      const combined = this.combine(this.values[position], value);
-      this.values[position] = combined;
+      const combined = this.combine(values[index], value);
+      values[index] = combined;
       if (typeof combined === 'number' || combined === undefined) return;
       settled(combined, 'reduceByKey');
       this.growthBytes += sizeOf(value);
     }
-    const bytes = this.keyBytes + this.valueBytes + this.growthBytes;
-    if (bytes > this.memoryBytes || this.values.length >= MOST_ENTRIES) this.makeRoom();
-  }
-
-  flush(): void {
-    const { positions, values } = this;
-    this.positions = new Map();
-    this.values = [];
-    this.keyBytes = this.valueBytes = this.growthBytes = 0;
-    positions.forEach((position, code) => this.overflow(code, values[position]));
+    const bytes = this.table.memoryBytes + this.valueBytes + this.growthBytes;
+    // Spilling cannot make one key's value smaller.
+    if (bytes > this.memoryBytes && values.length > 1) this.makeRoom();
   }
 
   private makeRoom(): void {
-    // Spilling cannot make one key's value smaller.
-    if (this.values.length === 1) return;
     if (this.growthBytes > 0) {
-      this.valueBytes = this.values.reduce<number>((sum, value) => sum + sizeOf(value), 0);
+      this.valueBytes = this.values.reduce<number>((sum, value) => sum + 8 + sizeOf(value), 0);
       this.growthBytes = 0;
     }
     // With less than a quarter free, it would soon be measured again.
-    const isFull = this.keyBytes + this.valueBytes > 0.75 * this.memoryBytes;
-    if (isFull || this.values.length >= MOST_ENTRIES) this.flush();
+    if (this.table.memoryBytes + this.valueBytes > 0.75 * this.memoryBytes) this.flush();
   }
 }
 
@@ -81,36 +116,20 @@ export class CombiningTable {
 export async function* combineFrames(
   frames: AsyncIterable<Buffer> | Iterable<Buffer>,
   combine: Combine,
-  recordOf: (code: KeyCode, value: unknown) => unknown,
+  recordOf: RecordOf,
   task: Task,
   depth = 1,
 ): AsyncGenerator<unknown[]> {
-  const spilled = new BlockStore(task, SPILL_BUCKETS, task.shareBytes / 8);
-  let spillCount = 0;
-  const table = new CombiningTable(combine, task.shareBytes, (code, value) => {
-    spillCount++;
-    spilled.add(bucketOf(code, SPILL_BUCKETS, depth), code, value);
-  });
-  for await (const frame of frames) {
-    for (const decoder = new Decoder(frame); decoder.hasMore;) {
-      const code = decoder.read() as KeyCode;
-      table.add(code, decoder.readValueOf(code));
-      if (task.isDue()) await task.rest();
-    }
-  }
-  if (spillCount > 0) {
-    table.flush();
-    for (let bucket = 0; bucket < SPILL_BUCKETS; bucket++) {
-      yield* combineFrames(spilled.bodiesOf(bucket), combine, recordOf, task, depth + 1);
-    }
-    spilled.discard();
+  const store = new BlockStore(task, SPILL_BUCKETS, task.shareBytes / 8);
+  const combiner = new Combiner(combine, { store, buckets: SPILL_BUCKETS }, depth, task.shareBytes);
+  for await (const frame of frames) await combiner.addFrame(frame, task);
+  if (!combiner.hasFlushed) {
+    yield* combiner.batches(recordOf);
     return;
   }
-  let batch: unknown[] = [];
-  for (const [code, position] of table.positions) {
-    if (batch.push(recordOf(code, table.values[position])) < BATCH_RECORDS) continue;
-    yield batch;
-    batch = [];
+  combiner.finish();
+  for (let bucket = 0; bucket < SPILL_BUCKETS; bucket++) {
+    yield* combineFrames(store.bodiesOf(bucket), combine, recordOf, task, depth + 1);
   }
-  if (batch.length > 0) yield batch;
+  store.discard();
 }

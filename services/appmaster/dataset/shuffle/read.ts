@@ -117,9 +117,14 @@ export function readShuffle(shuffle: Shuffle, inputs: readonly Frames[], task: T
   invariant(first !== undefined, 'a shuffle has an input');
   switch (shuffle.kind) {
     case 'reduceByKey':
-      return combineFrames(first, shuffle.apply, (code, value) => [keyOf(code), value], task);
+      return combineFrames(first, shuffle.apply, (key, value) => [key, value], task);
     case 'distinct':
-      return combineFrames(first, () => undefined, keyOf, task);
+      return combineFrames(
+        first,
+        () => undefined,
+        (key) => key,
+        task,
+      );
     case 'sortBy':
       return sorted(first, shuffle.descending, task);
     case 'groupByKey':

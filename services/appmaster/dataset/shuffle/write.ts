@@ -3,10 +3,10 @@ import type { Bound, MapResult } from '../plan/messages';
 import type { Shuffle } from '../plan/nodes';
 import { drain, type Flow } from '../task/flow';
 import type { Task } from '../task/task';
-import { bucketOf, codeOf, type KeyCode } from '../values/keys';
+import { bucketOf, codeOf } from '../values/keys';
 import { pairOf } from '../values/misuse';
 import { BlockStore } from './block-store';
-import { CombiningTable } from './combiner';
+import { Combiner } from './combiner';
 import { rangeOf, sortKeyOf } from './ranges';
 
 /** More would save only a copy through the page cache. */
@@ -25,28 +25,28 @@ async function scatter(
   task: Task,
 ): Promise<void> {
   const { kind } = shuffle;
-  const add = (code: KeyCode, value: unknown): void =>
-    store.add(bucketOf(code, partitions), code, value);
+  const overflow = { store, buckets: partitions };
   if (kind === 'sortBy') {
     await drain(flow, task, (record) => {
       const key = sortKeyOf(shuffle, record);
       store.add(rangeOf(bounds, shuffle.descending, key, task.partition), key, record);
     });
   } else if (kind === 'reduceByKey') {
-    const table = new CombiningTable(shuffle.apply, task.shareBytes, add);
+    const combiner = new Combiner(shuffle.apply, overflow, 0, task.shareBytes);
     await drain(flow, task, (record) => {
       const pair = pairOf(record, kind);
-      table.add(codeOf(pair[0]), pair[1]);
+      combiner.add(pair[0], pair[1]);
     });
-    table.flush();
+    combiner.finish();
   } else if (kind === 'distinct') {
-    const table = new CombiningTable(() => undefined, task.shareBytes, add);
-    await drain(flow, task, (record) => table.add(codeOf(record), undefined));
-    table.flush();
+    const combiner = new Combiner(() => undefined, overflow, 0, task.shareBytes);
+    await drain(flow, task, (record) => combiner.add(record, undefined));
+    combiner.finish();
   } else {
     await drain(flow, task, (record) => {
       const pair = pairOf(record, kind);
-      add(codeOf(pair[0]), pair[1]);
+      const code = codeOf(pair[0]);
+      store.add(bucketOf(code, partitions), code, pair[1]);
     });
   }
 }

@@ -42,6 +42,12 @@ export class Decoder {
     }
   }
 
+  skipValue(): void {
+    const tag = this.bytes[this.at] ?? TAG.shortText;
+    if (tag < TAG.shortText) this.at += 1 + tag;
+    else this.read();
+  }
+
   /** The second half of what `writePair` wrote. */
   readValueOf(key: unknown): unknown {
     if (this.bytes[this.at] !== TAG.sameAsKey) return this.read();

@@ -87,6 +87,15 @@ export class Encoder {
     else this.write(value);
   }
 
+  /** Appends what another encoder wrote. */
+  writeEncoded(source: Buffer, start: number, end: number): void {
+    const bytes = this.reserve(end - start);
+    const shift = this.length - start;
+    if (end - start > 2 * LOOPED_LENGTH) source.copy(bytes, this.length, start, end);
+    else for (let at = start; at < end; at++) bytes[at + shift] = source[at] ?? 0;
+    this.length = end + shift;
+  }
+
   private reserve(count: number): Buffer {
     const needed = this.length + count;
     if (needed > this.bytes.length) {
@@ -112,7 +121,7 @@ export class Encoder {
   private writeString(text: string): void {
     const { length } = text;
     if (length <= LOOPED_LENGTH) {
-      const bytes = this.reserve(length + 1);
+      const bytes = this.reserve(2 * length + 5);
       const start = this.length + 1;
       let seen = 0;
       for (let at = 0; at < length; at++) seen |= bytes[start + at] = text.charCodeAt(at);
@@ -121,6 +130,14 @@ export class Encoder {
         this.length = start + length;
         return;
       }
+      bytes[this.length] = TAG.utf16;
+      let end = bytes.writeUInt32LE(2 * length, start);
+      for (let at = 0; at < length; at++) {
+        bytes[end++] = text.charCodeAt(at);
+        bytes[end++] = text.charCodeAt(at) >> 8;
+      }
+      this.length = end;
+      return;
     }
     // UTF-8 has no spelling for half of a surrogate pair.
     const encoding = text.isWellFormed() ? 'utf8' : 'utf16le';

@@ -1,4 +1,4 @@
-/** Keys that are equal by value have one code, which a `Map` can hold. */
+/** Keys that are equal by value have one code, by which `groupByKey` and `join` sort. */
 import { decode } from './decoder';
 import { Encoder } from './encoder';
 
@@ -29,10 +29,10 @@ export function scramble(bits: number): number {
   return (bits ^ (bits >>> 16)) >>> 0;
 }
 
-/** The same in every process. Keys that share a bucket under one seed scatter under another. */
-export function bucketOf(code: KeyCode, buckets: number, seed = 0): number {
+/** The same in every process. */
+export function bucketOf(code: KeyCode, buckets: number): number {
   if (buckets === 1) return 0;
-  let hash = Math.imul(seed + 1, 0x9e3779b1);
+  let hash = 0x1e3779b1;
   if (typeof code === 'string') {
     for (let at = 0; at < code.length; at++) {
       hash = Math.imul(hash ^ code.charCodeAt(at), 0x5bd1e995);
