@@ -4,6 +4,7 @@ import { forEachAtOnce } from '../../lib/async';
 import { HeddleError, quote } from '../../lib/errors';
 import { hasEnded } from '../../lib/protocol/applications';
 import { isUpload } from '../../lib/protocol/local-resource';
+import { GROUPS_APPLICATION_TYPE } from '../../services/appmaster/groups/group-job';
 import {
   type CommandJob,
   type IndexRange,
@@ -34,6 +35,9 @@ export interface RerunRequest {
 }
 
 function checkRerunnable({ id, applicationType, state }: ApplicationReport): void {
+  if (applicationType === GROUPS_APPLICATION_TYPE) {
+    throw new UsageError(`${id} is a job file's. Use \`heddle submit FILE --rerun-failed ${id}\`.`);
+  }
   if (applicationType !== JOB_APPLICATION_TYPE) {
     throw new UsageError(
       `${id} is not a job of --array, --each-line or --each-file, so it has no tasks that can ` +
