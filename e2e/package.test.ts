@@ -54,6 +54,12 @@ const SDK_PROGRAM = `
 
 const TYPED_PROGRAM = `
   import { type ApplicationReport, HeddleClient, nodeCommand } from 'heddle';
+  import { define, textFile } from 'heddle/dataset';
+  export const counts = define((path: string) =>
+    textFile(path).flatMap((line) => line.split(' ')).map((word) => [word, 1]).reduceByKey((a, b) => a + b));
+  export const top: Promise<[string, number][]> = counts('a').take(1);
+  // @ts-expect-error: lines are not pairs.
+  textFile('a').groupByKey();
   export const command: readonly string[] = nodeCommand('main.js');
   export async function outcome(id: string): Promise<ApplicationReport['finalStatus']> {
     const client = await HeddleClient.connect();

@@ -79,6 +79,17 @@ describe('definitions', () => {
     });
   });
 
+  test('a plan may be a thousand calls long', async () => {
+    const next = define((all: Dataset<number>) => all.map((n) => n + 1));
+    await fixture.backend.submit({ next }, async () => {
+      expect(
+        await range(1000)
+          .reduce((all) => next(all), parallelize([0]))
+          .collect(),
+      ).toEqual([1000]);
+    });
+  });
+
   test('actions share a shuffle, until its input changes', async () => {
     const unique = define(() => textFile('in').distinct());
     const longer = define((length: number) => unique().filter((line) => line.length > length));

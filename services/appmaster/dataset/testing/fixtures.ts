@@ -12,13 +12,13 @@ export function useBackend() {
   const fixture = {
     backend: undefined as unknown as LocalBackend,
     /** Runs an action on what `build` makes in a definition. */
-    act<T, Result>(build: () => Dataset<T>, action: (dataset: Dataset<T>) => Promise<Result>) {
+    act: <T, Result>(build: () => Dataset<T>, action: (dataset: Dataset<T>) => Promise<Result>) => {
       const built = define(build);
       return fixture.backend.submit({ built }, () => action(built()));
     },
     collect: <T>(build: () => Dataset<T>) => fixture.act(build, (dataset) => dataset.collect()),
     pathOf: (name: string) => join(fixture.backend.places.submitFolder, name),
-    write(name: string, content: string | Buffer) {
+    write: (name: string, content: string | Buffer) => {
       mkdirSync(dirname(fixture.pathOf(name)), { recursive: true });
       writeFileSync(fixture.pathOf(name), content);
     },
