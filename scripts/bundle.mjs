@@ -28,6 +28,7 @@ const bundles = [
     outfile: 'dist/appmaster.js',
     external: ['esbuild'],
   },
+  { entryPoints: ['services/appmaster/dataset/host/runner.ts'], outfile: 'dist/dataset-runner.js' },
   { entryPoints: ['client/index.ts'], outfile: 'dist/sdk.js', packages: 'external' },
   { entryPoints: ['services/appmaster/dataset/index.ts'], outfile: 'dist/dataset.js' },
 ];

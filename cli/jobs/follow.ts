@@ -8,6 +8,7 @@ import { hasGroups } from '../job-file/story';
 import { say } from '../output';
 import { ContainerOutput } from './container-output';
 import { isGang, isSingle, printGang } from './gang-output';
+import { adviceOnProgram, isDatasetProgram, printProgramOutput } from './program-output';
 import { followJournal } from './progress';
 import { readTail } from './stderr-tail';
 import { isJob, printTaskOutput } from './task-output';
@@ -70,7 +71,10 @@ async function followToEnd(
 ): Promise<Outcome> {
   const tally = new Tally();
   const containers = new ContainerOutput(client, true);
-  const isBuiltIn = isJob(first) || isGang(first);
+  const isBuiltIn = isJob(first) || isGang(first) || isDatasetProgram(first);
+  if (isDatasetProgram(first)) {
+    await printProgramOutput(client, first.id, followJournal(client, first.id), output);
+  }
   if (isJob(first)) await followTasks(client, first.id, tally, output);
   const gang = isGang(first)
     ? await printGang(client, first, {
@@ -96,6 +100,8 @@ async function followToEnd(
     const advice = howToRerun(report.id, tally);
     if (advice) say(advice);
   }
+  const programAdvice = isDatasetProgram(report) ? adviceOnProgram(report) : undefined;
+  if (programAdvice) say(programAdvice);
   const status = exitStatusFor(report, gang?.end);
   // A script must not take output that was cut short for a success.
   const cutShort = status === EXIT.success && !containers.lastWasWhole;

@@ -11,6 +11,7 @@ import { hasGroups } from '../job-file/story';
 import { say } from '../output';
 import { ContainerOutput, type ContainerPlace } from './container-output';
 import { isGang, printGang } from './gang-output';
+import { isDatasetProgram, printProgramOutput } from './program-output';
 import { isJob, printTaskOutput } from './task-output';
 
 export interface LogChoice {
@@ -131,6 +132,8 @@ export async function printLogs(
   else if (choice.container) await printOneContainer(client, id, choice.container, output);
   else if (choice.all) await printEveryContainer(client, id, output);
   else if (isJob(report) && !choice.am) await printTasks(client, id, follow);
-  else await printAttempts(client, report, output, follow);
+  else if (isDatasetProgram(report) && !choice.am) {
+    await printProgramOutput(client, id, readJob(client, id, { follow }), true);
+  } else await printAttempts(client, report, output, follow);
   return output.allWereWhole ? EXIT.success : EXIT.cluster;
 }

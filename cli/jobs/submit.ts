@@ -30,6 +30,10 @@ const KINDS: readonly FileKind[] = [
     extensions: ['.yaml', '.yml'],
     submit: async (line) => (await import('../job-file/submit')).submitJobFile(line),
   },
+  {
+    extensions: ['.mjs', '.js', '.cjs', '.ts', '.mts'],
+    submit: async (line) => (await import('./dataset-program')).submitProgram(line),
+  },
 ];
 
 /** Returns the exit status. */

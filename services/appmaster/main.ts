@@ -1,4 +1,4 @@
-/** The built-in ApplicationMaster: `appmaster.js driver PLAN_URL`, `executor`, `gate PROGRAM` or `keep SINCE`. */
+/** The built-in ApplicationMaster: `appmaster.js driver PLAN_URL`, `executor`, `dataset-executor`, `gate PROGRAM` or `keep SINCE`. */
 import { HeddleError } from '../../lib/errors';
 import { log } from './container';
 
@@ -6,6 +6,10 @@ async function run([role, argument]: readonly string[]): Promise<number> {
   if (role === 'executor') {
     const { makeCommandRunner } = await import('./executor/command-runner');
     return (await import('./executor/executor')).runExecutor(makeCommandRunner);
+  }
+  if (role === 'dataset-executor') {
+    const { makeDatasetExecutor } = await import('./dataset/host/executor');
+    return (await import('./executor/executor')).runExecutor(makeDatasetExecutor);
   }
   if (role === 'driver' && argument) return (await import('./driver/start')).runDriver(argument);
   if (role === 'gate' && argument) return (await import('./gang/gate')).runGate(argument);

@@ -119,6 +119,10 @@ export class Driver implements TaskRunner {
     this.runner.handle({ kind: 'pause', paused });
   }
 
+  leaveNode(nodeId: string): void {
+    this.runner.handle({ kind: 'leaveNode', nodeId });
+  }
+
   onNodeLost(listener: (nodeId: string) => void): void {
     this.nodeListeners.push(listener);
   }

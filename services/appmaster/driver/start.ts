@@ -5,6 +5,7 @@ import { messageOf } from '../../../lib/errors';
 import { type Logger, SILENT_LOGGER } from '../../../lib/logger';
 import { RpcServer } from '../../../lib/rpc/server';
 import { log, readPlan, requireVariable } from '../container';
+import type { DatasetPlan } from '../dataset/host/plan';
 import { GangDriver } from '../gang/gang-driver';
 import { runGroups } from '../groups/groups-driver';
 import type { GroupsPlan } from '../groups/plan';
@@ -37,9 +38,18 @@ function runJob(attempt: Attempt): Promise<Verdict> {
   return driver.run(readOwnJob(rm));
 }
 
+type Plan = JobPlan | GroupsPlan | DatasetPlan;
+
+async function runPlan(hosting: Hosting, plan: Plan, planUrl: string): Promise<Verdict> {
+  if ('groups' in plan) return runGroups(hosting, plan);
+  if ('tasks' in plan) return runJob({ ...hosting, plan, planUrl });
+  const { runDatasetProgram } = await import('../dataset/host/driver');
+  return runDatasetProgram({ ...hosting, plan, planUrl });
+}
+
 /** Returns the exit code. */
 export async function runDriver(planUrl: string): Promise<number> {
-  const plan = readPlan() as JobPlan | GroupsPlan;
+  const plan = readPlan() as Plan;
   const host = requireVariable('NM_HOST');
   const server = await RpcServer.listen({ host, port: 0 }, 'executors', SERVER_LOGGER);
   const scaling: Scaling = new Scaling((entry) => rm.journal.append([encodeEntry(entry)]));
@@ -55,9 +65,7 @@ export async function runDriver(planUrl: string): Promise<number> {
     serve: (routes) => server.serve(routes, tokens.authenticate),
     passFor: (id) => ({ driverAddress, executorToken: tokens.issue(id) }),
   };
-  const { succeeded, diagnostics } = await ('groups' in plan
-    ? runGroups(hosting, plan)
-    : runJob({ ...hosting, plan, planUrl }));
+  const { succeeded, diagnostics } = await runPlan(hosting, plan, planUrl);
   log(succeeded ? 'Every task has succeeded.' : `The job has failed. ${diagnostics}`);
   await rm.finish(succeeded ? 'SUCCEEDED' : 'FAILED', { diagnostics });
   return 0;

@@ -41,6 +41,8 @@ export interface TaskRunner {
   /** No task is handed out meanwhile. For a caller whose journal lags. */
   setPaused(paused: boolean): void;
 
+  /** Gives back the executors on a node. It gets new ones only if it can launch them. */
+  leaveNode(nodeId: string): void;
   /** The cluster can no longer use the node, so what tasks left there is out of reach. */
   onNodeLost(listener: (nodeId: string) => void): void;
   /** Not for executors that were given back idle. The runner itself runs their tasks again. */

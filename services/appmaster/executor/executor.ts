@@ -8,8 +8,8 @@ import { TaskQueue } from './task-queue';
 
 /** Returns the exit code. */
 export async function runExecutor(makeRunner: MakeTaskExecutor): Promise<number> {
-  const { driverAddress, executorToken, fileToken } = takeCredentials() as ExecutorCredentials;
-  const runner = await makeRunner({ fileToken });
+  const { driverAddress, executorToken, ...given } = takeCredentials() as ExecutorCredentials;
+  const runner = await makeRunner(given);
   const driver = connectToDriver(driverAddress, executorToken);
   const queue = new TaskQueue(runner, driver.send);
   const receive = async (): Promise<void> => {

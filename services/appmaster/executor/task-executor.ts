@@ -1,3 +1,4 @@
+import type { DriverPass, ExecutorCredentials } from '../job/plan';
 import type { TaskEnding, TaskLaunch } from '../tasks';
 
 /**
@@ -22,6 +23,6 @@ export interface TaskExecutor {
 }
 
 /** For `runExecutor`. `fileToken` is for `ContainerFiles.connect`. */
-export type MakeTaskExecutor = (given: {
-  readonly fileToken: string;
-}) => TaskExecutor | Promise<TaskExecutor>;
+export type MakeTaskExecutor = (
+  given: Omit<ExecutorCredentials, keyof DriverPass>,
+) => TaskExecutor | Promise<TaskExecutor>;

@@ -27,6 +27,7 @@ export { readJob, type ReadJobOptions, readTaskOutput } from './read';
 export type { Selection } from './selection';
 export type { StoredFile } from './stored-file';
 export {
+  DATASET_APPLICATION_TYPE,
   GANG_APPLICATION_TYPE,
   JOB_APPLICATION_TYPE,
   SINGLE_APPLICATION_TYPE,

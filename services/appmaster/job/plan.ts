@@ -62,6 +62,8 @@ export interface DriverPass {
 /** What an executor finds there. */
 export interface ExecutorCredentials extends DriverPass {
   readonly fileToken: string;
+  /** For a dataset's, in base64. */
+  readonly shuffleSecret?: string;
 }
 
 /** What a member finds there if it has files to keep. */

@@ -21,6 +21,7 @@ import {
 /** The `applicationType`s of the applications whose journals `readJob` understands. */
 export const JOB_APPLICATION_TYPE = 'heddle-job';
 export const GANG_APPLICATION_TYPE = 'heddle-gang';
+export const DATASET_APPLICATION_TYPE = 'heddle-dataset';
 export const SINGLE_APPLICATION_TYPE = 'heddle-command';
 
 const APPLICATION_TYPES = {
@@ -31,7 +32,7 @@ const APPLICATION_TYPES = {
   single: SINGLE_APPLICATION_TYPE,
 } as const;
 
-const DRIVER_BASE_MB = 192;
+export const DRIVER_BASE_MB = 192;
 
 /** The driver holds the lines and a four-byte offset for each. It mostly waits, so has no vcore. */
 export function driverSize(lines: readonly string[], inputBytes: number): Resource {
@@ -89,8 +90,8 @@ export function plannedRequestOf({ tasks, resource }: CommandJob): PlannedReques
   return { resource: executorSize(resource), purpose };
 }
 
-function defaultName(job: CommandJob): string {
-  const program = basename(job.command[0] ?? '').replace(/\p{Cc}/gu, ' ');
+export function nameOfProgram(path: string): string {
+  const program = basename(path).replace(/\p{Cc}/gu, ' ');
   return program.slice(0, LIMITS.nameLength / 4).toWellFormed();
 }
 
@@ -118,7 +119,7 @@ export async function submitCommandJob(
   ]);
   const plan = await upload(PLAN_FILE, JSON.stringify(planOf(job, program, inputs)));
   const submission: Submission = {
-    name: job.name ?? defaultName(job),
+    name: job.name ?? nameOfProgram(job.command[0] ?? ''),
     queue: job.queue,
     priority: job.priority,
     label: job.label,

@@ -103,6 +103,9 @@ export class DriverCore {
         this.paused = event.paused;
         schedulers.forEach((scheduler) => scheduler.setPaused(event.paused));
         break;
+      case 'leaveNode':
+        this.leaveNode(event.nodeId);
+        break;
       case 'close':
         this.close();
         break;
@@ -179,6 +182,14 @@ export class DriverCore {
     this.allocator.stop();
     for (const executorId of this.employers.keys()) this.forget(executorId, GIVEN_UP);
     this.failure ??= CANCELLED;
+  }
+
+  private leaveNode(nodeId: string): void {
+    for (const { id, container } of this.allocator.liveExecutors()) {
+      if (container.nodeId !== nodeId) continue;
+      this.allocator.killExecutor(id, 'is on a node whose files cannot be fetched');
+      this.forget(id, GIVEN_UP);
+    }
   }
 
   private run(setId: number, spec: TaskSetSpec): void {

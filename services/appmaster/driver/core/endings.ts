@@ -1,19 +1,18 @@
 /** The endings that the driver writes itself, for tasks whose executor could not. */
 import { ExitStatus } from '../../../../lib/exit-status';
 import { LIMITS } from '../../../../lib/limits';
-import type { Container } from '../../../../lib/protocol/containers';
 import { sizeToTryMb } from '../../../../lib/resources';
 import { formatSize } from '../../../../lib/units';
 import type { LossReason } from '../../allocator/loss-reason';
 import type { TaskEnding } from '../../tasks';
 
-/** The task had the use of its executor's margin too, so the advice starts from their sum. */
-export function outOfMemory({ resource }: Container, taskMemoryMb: number): TaskEnding {
+/** The advice starts from `limitMb`, which is larger if the task had the use of its executor's margin. */
+export function outOfMemory(limitMb: number, taskMemoryMb: number): TaskEnding {
   return {
     exitStatus: ExitStatus.KILLED_EXCEEDED_PMEM,
     diagnostics:
       `ran out of memory: it needs more than ${formatSize(taskMemoryMb)}. ` +
-      `Try --memory ${sizeToTryMb(resource.memoryMb, resource.memoryMb)}m`,
+      `Try --memory ${sizeToTryMb(limitMb, limitMb)}m`,
   };
 }
 

@@ -33,6 +33,7 @@ type Command =
   | { readonly kind: 'run'; readonly setId: number; readonly spec: TaskSetSpec }
   | { readonly kind: 'cancel'; readonly profileId: number; readonly setId: number }
   | { readonly kind: 'pause'; readonly paused: boolean }
+  | { readonly kind: 'leaveNode'; readonly nodeId: string }
   | { readonly kind: 'close' };
 
 /** From the cluster and the executors. */

@@ -119,7 +119,11 @@ export class TaskSet {
     // Memory that an earlier task left in use may be to blame, so a used executor proves less.
     if (reason.ranOutOfMemory && (!hasEndedTask || task.lostExecutors > 0)) {
       this.givenUpInARow = 0;
-      this.tryFailed(launch, task, outOfMemory(container, this.surroundings.taskMemoryMb));
+      this.tryFailed(
+        launch,
+        task,
+        outOfMemory(container.resource.memoryMb, this.surroundings.taskMemoryMb),
+      );
     } else if (++task.lostExecutors < MOST_LOST_EXECUTORS) this.repeats.add(launch.position);
     else {
       this.decide(launch, givenUp(task.lostExecutors, reason), task.failedTries);

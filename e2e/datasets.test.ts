@@ -1,0 +1,217 @@
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { HeddleClient } from '../client';
+import { heddle, scratchFolder, useCluster, waitFor } from './support';
+import { folderWith } from './support/trees';
+import { MAPS, wordCount } from './support/word-count';
+
+// A test that fails with its job held must not leave the cluster full for the next.
+afterEach(async () => {
+  const { id, finishTimeMs } = await latest();
+  if (finishTimeMs === 0) await client.kill(id);
+});
+const cluster = useCluster({ nodes: 2, nodeVcores: 1 });
+let client: HeddleClient;
+beforeAll(async () => (client = await HeddleClient.connect({ cluster: cluster.clientFile })));
+afterAll(() => client.close());
+
+const latest = async () => client.getReport((await client.listApplications().next()).value!.id);
+const shuffleFolder = (nodeId: string, id: string) =>
+  join(cluster.dataDir(nodeId), 'applications', id);
+
+function killContainer(containerId: string) {
+  const processes = cluster
+    .containerProcesses()
+    .filter((each) => each.containerId === containerId && /^\S+ \S+ appmaster/.test(each.command));
+  expect(processes).toHaveLength(1);
+  process.kill(processes[0]!.pid, 'SIGKILL');
+}
+
+/** Returns once the maps have run on both nodes, and a reducer waits on each. */
+async function startHeldCount() {
+  const { folder, expectCounts } = wordCount();
+  const gates = scratchFolder();
+  const nodeIds = (await cluster.nodes()).map(({ id }) => id);
+  const tasksOn = (stage: string, nodeId: string) =>
+    readFileSync(join(gates, `${stage}-${nodeId}`), 'utf8')
+      .trim()
+      .split('\n');
+  const reached = (stage: string) => waitFor(() => nodeIds.map((id) => tasksOn(stage, id)));
+  const run = cluster.spawn(['submit', 'count.mjs', '--env', `GATES=${gates}`, '--', 'text'], {
+    cwd: folder,
+  });
+  await reached('map');
+  writeFileSync(join(gates, 'map'), '');
+  await reached('reduce');
+  const { id, attempts } = await latest();
+  const master = attempts[0]!;
+  const other = nodeIds.find((nodeId) => nodeId !== master.nodeId)!;
+  /** Returns the partitions that were mapped more than once. */
+  const finish = async () => {
+    writeFileSync(join(gates, 'reduce'), '');
+    const result = await run.result;
+    expect(result).toMatchObject({ status: 0 });
+    expectCounts(result.stdout);
+    const mapped = nodeIds.flatMap((nodeId) => tasksOn('map', nodeId));
+    expect(new Set(mapped).size).toBe(MAPS);
+    return mapped.filter((partition, at) => mapped.indexOf(partition) < at).sort();
+  };
+  return { run, id, master, other, mappedOnOther: tasksOn('map', other).sort(), finish };
+}
+
+test('word count equals the pipeline, and its map output outlives every executor', async () => {
+  const { run, id, master, finish } = await startHeldCount();
+  const { containers } = await client.listContainers(id);
+  for (const each of containers) if (each.id !== master.containerId) killContainer(each.id);
+  expect(await finish()).toEqual([]);
+  expect(run.stderr).toMatch(/^Counting\n\S+ succeeded after .*\n$/);
+  const [logs, wait] = await Promise.all(
+    ['logs', 'wait'].map((verb) => cluster.heddle([verb, id])),
+  );
+  expect(logs).toMatchObject({ status: 0, stdout: run.stdout, stderr: 'Counting\n' });
+  expect(wait).toMatchObject({ status: 0, stdout: '' });
+});
+
+test('when a node stops during the shuffle, its maps run again, and no others', async () => {
+  const { run, other, mappedOnOther, finish } = await startHeldCount();
+  const restarted = cluster.restartDaemon(other, 'SIGINT');
+  // The reducers are still held, so no failed fetch was needed to find it out.
+  await run.waitForOutput(
+    new RegExp(`output of ${mappedOnOther.length} tasks? on ${other} is lost`),
+    'stderr',
+  );
+  expect(await finish()).toEqual(mappedOnOther);
+  await restarted;
+});
+
+test('the same when its files are gone, and only a fetch shows it', async () => {
+  const { run, id, other, mappedOnOther, finish } = await startHeldCount();
+  const folder = shuffleFolder(other, id);
+  for (const name of readdirSync(folder)) rmSync(join(folder, name));
+  expect(await finish()).toEqual(mappedOnOther);
+  expect(run.stderr).toContain(`Cannot fetch shuffle output from ${other}`);
+});
+
+test("a task's failures reach the program, whose own shows only its author's lines", async () => {
+  const cwd = folderWith({
+    'data/numbers.txt': '1\r\n2\r\nthree\r\n',
+    'parse.ts': `export function parse(text: string): number {
+      if (!/^\\d+$/.test(text)) throw Object.assign(new RangeError('bad ' + text), { code: 'BAD' });
+      return Number(text);
+    }`,
+    'job.ts': `import { readFileSync } from 'node:fs';
+      import { define, parallelize, textFile } from 'heddle/dataset';
+      import { parse } from './parse';
+      export const numbers = define((path: string) => textFile(path).map((line) => parse(line)));
+      export const trouble = define((how: string) => parallelize([how]).map(() => {
+        for (const hoard = []; how === 'hoard'; ) hoard.push(new Array(1e4).fill(how));
+        while (how === 'spin');
+        if (how === 'exit') process.exit(3);
+        return readFileSync('sent/numbers.txt', 'utf8').length;
+      }));
+      export default async (args: string[]) => {
+        for (const how of args) {
+          console.log(await trouble(how).collect().catch((error) => error.message));
+        }
+        await numbers('absent.txt').count().catch((error) => console.log(error.message));
+        await numbers('sent/*').count().catch((error) => console.log(error instanceof RangeError, error.code));
+        await numbers('sent/numbers.txt').count();
+      };`,
+  });
+  const flags = [
+    '--file',
+    'data#sent',
+    '--memory',
+    '64m',
+    '--task-timeout',
+    '1s',
+    '--executors',
+    '1',
+  ];
+  const args = ['--', 'hoard', 'exit', 'spin', '--fine'];
+  const { status, stdout, stderr } = await cluster.heddle(['submit', 'job.ts', ...flags, ...args], {
+    cwd,
+  });
+  expect(stdout.split('\n')).toEqual([
+    expect.stringMatching(/^Task 0 of stage 0 .* ran out of memory: .* Try --memory \d+m\.$/),
+    expect.stringMatching(/ called process.exit\(3\)\.$/),
+    expect.stringMatching(/ timed out after 1s\.$/),
+    '[ 13 ]',
+    expect.stringMatching(
+      /^No file matches "absent.txt" on \S+, .* all nodes see, or ship it with --file\.$/,
+    ),
+    'true BAD',
+    '',
+  ]);
+  expect(stderr.split('\n')).toEqual([
+    'RangeError: bad three',
+    `    at parse (${cwd}/parse.ts:2:52)`,
+    expect.stringContaining(`(${cwd}/job.ts:4:`),
+    expect.stringMatching(/^ {4}in task \d of stage 5 \(textFile > map > count\) on \S+$/),
+    expect.stringMatching(/ failed after /),
+    'RangeError: bad three (parse.ts:2)',
+    '',
+  ]);
+  expect(status).toBe(1);
+});
+
+test('a busy program holds up no stage, old shuffles go, and a second attempt prints nothing twice', async () => {
+  const cwd = folderWith({
+    'job.cjs': `const { existsSync, writeFileSync } = require('node:fs');
+      const { define, parallelize } = require('heddle/dataset');
+      const step = (exports.step = define((n) => n === 0
+        ? parallelize([['k', 0]], { partitions: 1 })
+        : step(n - 1).map(([key, sum]) => [key, sum + 1]).reduceByKey((a, b) => a + b)));
+      exports.last = define((folder) => step(20).map((pair) => (writeFileSync(folder + '/ran', ''), pair)));
+      exports.default = async ([folder]) => {
+        console.log('before');
+        const result = exports.last(folder).collect();
+        await new Promise(setImmediate);
+        while (!existsSync(folder + '/go')) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+        console.log(...(await result)[0]);
+        for (const hoard = []; ; ) hoard.push(new Array(1e4).fill(folder));
+      };`,
+  });
+  const submit = [
+    'submit',
+    'job.cjs',
+    '--detach',
+    '--executors',
+    '1',
+    '--driver-memory',
+    '64m',
+    '--',
+    cwd,
+  ];
+  const id = (await cluster.heddle(submit, { cwd })).stdout.trim();
+  const attached = cluster.spawn(['attach', id]);
+  await attached.waitForOutput(/before/);
+  await waitFor(() => existsSync(join(cwd, 'ran')));
+  const folders = (await cluster.nodes()).map((node) => shuffleFolder(node.id, id));
+  await waitFor(() => folders.filter(existsSync).flatMap((each) => readdirSync(each)).length === 8);
+
+  killContainer((await client.getReport(id)).attempts[0]!.containerId);
+  await attached.waitForOutput(/runs again from its start/, 'stderr');
+  writeFileSync(join(cwd, 'go'), '');
+  const { status, stdout, stderr } = await attached.result;
+  expect({ status, stdout }).toEqual({ status: 1, stdout: 'before\nk 20\n' });
+  expect(stderr.split('\n').slice(2)).toEqual([
+    'The program ran out of memory: it needs more than 64 MB. Try --driver-memory 128m.',
+    '',
+  ]);
+});
+
+test('what cannot run is refused before any cluster is looked for', async () => {
+  const cwd = folderWith({ 'job.mjs': 'export default () => {};', 'bad.ts': '\nconst = 1;' });
+  const cases = [
+    [['job.mjs', '--output', '*'], 2, /--output is not for a dataset program/],
+    [['job.mjs', '--cwd', '.', '--file', 'bad.ts'], 2, /either --cwd or --file/],
+    [['bad.ts'], 1, /bad.ts, line 2/],
+    [['absent.mjs'], 1, /Cannot read absent.mjs/],
+  ] as const;
+  expect(
+    await Promise.all(cases.map(([args]) => heddle(['submit', ...args], { cwd }))),
+  ).toMatchObject(
+    cases.map(([, status, message]) => ({ status, stderr: expect.stringMatching(message) })),
+  );
+});
