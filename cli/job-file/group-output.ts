@@ -84,7 +84,7 @@ function whyNothing(report: ApplicationReport, story: Story, choice: LogChoice):
     return `${report.id} has ${what} so far. --am shows the ApplicationMaster's own log.`;
   }
   if (group.end || choice.follow || hasEnded(report.state)) {
-    return `The group ${group.name} has ${what}. Its end: ${group.describe()}`;
+    return `The group ${group.name} has ${what}.\n  ${group.name}  ${group.describe()}`;
   }
   return `The group ${group.name} has ${what} yet. Add -f to wait for it.`;
 }

@@ -112,6 +112,7 @@ test.each([
   ['groups:\n  a:\n    command: ! grep x', /line 3: A value that starts with ! needs quotes/],
   ['groups:\n  a:\n    outputs: {}.png', /line 3: This value needs quotes because of its \{\}/],
   ['groups:\n  a:\n    command: [cp, {}, out-{}]', /line 3: This value needs quotes/],
+  ['groups:\n  a: {command: cat {}}', /line 2: This value needs quotes/],
   ['groups:\n  a:\n    array: 1-2\n    command: cat <<E {}', /line 4: .*cannot follow a <</],
   [many(3, ', replicas: 200'), /^job.yaml, line 4: .* is 600, above the limit of 400.$/],
 ])('refuses %j', (text, message) => expect(plan(text)).rejects.toThrow(message));

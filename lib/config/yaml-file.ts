@@ -56,7 +56,7 @@ function slipAt(text: string, offset: number): string | undefined {
   if (text.startsWith('```', offset)) return 'Remove the lines of ```, which are Markdown';
   const start = text.lastIndexOf('\n', offset) + 1;
   const [line = ''] = text.slice(start, offset + 1000).split('\n', 1);
-  if (/(:\s+|-\s+|[[,]\s*)\{\}[^\s,\]]|\[[^'"]*[^\s,['"]\{\}/.test(line)) {
+  if (text.slice(Math.max(0, offset - 2), offset + 2).includes('{}')) {
     return "This value needs quotes because of its {}, as in '{}.png'";
   }
   if (/^\s*[\w-]+: +[^\s'"[{][^#]*?\s\S*:\s/.test(line)) {
