@@ -41,12 +41,12 @@ test('files pass down a pipeline of every kind of group, and come back', async (
     needs: split
     each-line: split/numbers
     executors: 1
-    command: echo $(( {} * {} )) > {}
-    outputs: '{}'
+    command: mkdir of; echo $(( {} * {} )) > of/{}
+    outputs: of
   sum:
     needs: [shout, square]
     replicas: 2
-    command: echo $RANK $(cat shout/by-task/split/*/loud) $(cat square/* | awk '{s += $1} END {print s}')
+    command: echo $RANK $(cat shout/by-task/split/*/loud) $(cat square/of/* | awk '{s += $1} END {print s}')
 `,
     { 'words.txt': 'one\ntwo\n' },
   );
@@ -54,7 +54,7 @@ test('files pass down a pipeline of every kind of group, and come back', async (
   expect({ status, stderr }).toEqual({ status: 0, stderr: expect.stringMatching(/4 of 4 groups/) });
   expect(stdout).toMatch(/^ONE\npart-aa\nTWO\npart-ab\n([01] ONE TWO 348551\n){2}$/);
   expect(readFileSync(join(cwd, 'shout/by-task/split/part-ab/loud'), 'utf8')).toBe('TWO\n');
-  expect(readdirSync(join(cwd, 'square'))).toHaveLength(101);
+  expect(readdirSync(join(cwd, 'square/of'))).toHaveLength(101);
 
   const logs = (...flags: string[]) => cluster.heddle(['logs', 'last', ...flags]);
   expect(

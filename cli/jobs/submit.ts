@@ -40,6 +40,9 @@ const KINDS: readonly FileKind[] = [
 export function submitFile(line: SubmitLine): Promise<number> {
   const extension = extname(line.file).toLowerCase();
   const kind = KINDS.find(({ extensions }) => extensions.includes(extension));
+  if (line.flags.check && !kind?.extensions.includes('.yaml')) {
+    throw new UsageError('--check is for a job file (.yaml or .yml).');
+  }
   if (kind) return kind.submit(line);
   throw new UsageError(
     `${quote(line.file)} is neither a dataset program (.mjs, .js, .cjs, .ts or .mts) nor a job ` +

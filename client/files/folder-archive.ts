@@ -1,27 +1,15 @@
 /** A folder as a tar stream that depends only on its names, contents, modes and links. */
-import type { Stats } from 'node:fs';
 import { lstat, readdir, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Header, type HeaderData, Pax } from 'tar';
 import { HeddleError, quote } from '../../lib/errors';
 import { findOutwardLink } from '../../lib/symbolic-links';
+import { TAR_END_BYTES, tarHeader, tarPaddingBytes } from '../../lib/tar-blocks';
 import { changed, fileChunks, notAFile, unreadable } from './local-file';
-
-const BLOCK_BYTES = 512;
-/** Not 1970: zip tools refuse files from before 1980. */
-const FIXED_TIME = new Date('2000-01-01T00:00:00Z');
 
 function reading<Result>(path: string, read: Promise<Result>): Promise<Result> {
   return read.catch((error: unknown) => {
     throw unreadable(path, error);
   });
-}
-
-function headerOf(stats: Stats, fields: HeaderData): Buffer {
-  const data = { size: 0, ...fields, mtime: FIXED_TIME };
-  const block = Buffer.alloc(BLOCK_BYTES);
-  const needsPax = new Header({ ...data, mode: stats.mode & 0o777, uid: 0, gid: 0 }).encode(block);
-  return needsPax ? Buffer.concat([new Pax(data).encode(), block]) : block;
 }
 
 async function* contentOf(path: string, size: number): AsyncGenerator<Uint8Array> {
@@ -32,7 +20,7 @@ async function* contentOf(path: string, size: number): AsyncGenerator<Uint8Array
     yield chunk;
   }
   if (left !== 0) throw changed(path);
-  yield Buffer.alloc((BLOCK_BYTES - (size % BLOCK_BYTES)) % BLOCK_BYTES);
+  yield Buffer.alloc(tarPaddingBytes(size));
 }
 
 /** Adds the symbolic links that it meets to `links`. */
@@ -46,14 +34,14 @@ async function* entriesOf(
     const path = prefix + name;
     const stats = await reading(source, lstat(source));
     if (stats.isDirectory()) {
-      yield headerOf(stats, { path: `${path}/`, type: 'Directory' });
+      yield tarHeader(stats.mode, { path: `${path}/`, type: 'Directory' });
       yield* entriesOf(source, `${path}/`, links);
     } else if (stats.isSymbolicLink()) {
       const linkpath = await reading(source, readlink(source));
       links.set(path, linkpath);
-      yield headerOf(stats, { path, type: 'SymbolicLink', linkpath });
+      yield tarHeader(stats.mode, { path, type: 'SymbolicLink', linkpath });
     } else if (stats.isFile()) {
-      yield headerOf(stats, { path, type: 'File', size: stats.size });
+      yield tarHeader(stats.mode, { path, type: 'File', size: stats.size });
       yield* contentOf(source, stats.size);
     } else if (!stats.isSocket()) {
       // Sockets hold nothing, and tools leave them in checkouts; tar leaves them out too.
@@ -73,5 +61,5 @@ export async function* folderArchive(folder: string): AsyncGenerator<Uint8Array>
       `Cannot upload ${folder}: the link ${link} leads outside it, to ${quote(outward.target)}. Replace the link with a copy, or move it out of the folder.`,
     );
   }
-  yield Buffer.alloc(2 * BLOCK_BYTES);
+  yield Buffer.alloc(TAR_END_BYTES);
 }

@@ -1,15 +1,14 @@
 /** Passes the files that a group has kept to the groups that need it. */
-import { mkdtemp, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { AmRmClient, LocalResource } from '../../../client';
-import { forEachAtOnce, SerialQueues } from '../../../lib/async';
+import { SerialQueues } from '../../../lib/async';
 import { HeddleError, invariant, quote } from '../../../lib/errors';
 import { checkLimit, LIMITS } from '../../../lib/limits';
 import { decodeText } from '../../../lib/text-file';
 import { log, requireVariable } from '../container';
 import { layOut } from '../files/layout';
 import { alternativesOf, Patterns } from '../files/patterns';
-import { placeFile } from '../files/place-file';
 import { JOB_LIMITS } from '../job/command-job';
 import { splitInputLines } from '../job/input-lines';
 import { bytesOf, type Download, keptByStage } from '../job/kept';
@@ -20,7 +19,6 @@ import type { GroupPlan } from './plan';
 
 /** A launch context names each file, and a node fetches each with a call of its own. */
 const MOST_FILES_UNPACKED = 100;
-const DOWNLOADS_AT_ONCE = 16;
 
 /** What is wrong with the files themselves is a BAD_FILE or a TOO_LARGE. */
 export class Handover {
@@ -109,17 +107,16 @@ export class Handover {
     const bytes = files.reduce((sum, { size }) => sum + size, 0);
     checkLimit(`The size in bytes of the files of ${group}`, bytes, LIMITS.uploadBytes);
     log(`Packing the ${files.length} files of ${group}.`);
-    const folder = await mkdtemp(join(requireVariable('HEDDLE_WORK_DIR'), 'packing-'));
+    // The tar library would slow the start of every driver.
+    const { packFiles } = await import('../files/pack');
+    const path = join(requireVariable('HEDDLE_WORK_DIR'), 'kept.tar');
     try {
-      await forEachAtOnce(files, DOWNLOADS_AT_ONCE, async (file) => {
-        const download = (): AsyncIterable<Uint8Array> => this.download(file.url);
-        await placeFile({ folder, file, download, overwrite: true });
-      });
-      const archive = await this.rm.files.upload(folder, { name: group });
+      await packFiles(path, files, this.download);
+      const archive = await this.rm.files.upload(path, { name: group, unpack: true });
       this.archives.set(group, archive);
       return archive;
     } finally {
-      await rm(folder, { recursive: true, force: true });
+      await rm(path, { force: true });
     }
   }
 }
