@@ -318,3 +318,19 @@ test('whatever is lost, failed or cancelled, every job ends with each of its res
   });
   fc.assert(property, { seed: 5, numRuns: 60 });
 });
+
+test('the share that is done counts each stage the same, and falls when output is lost', () => {
+  const world = new World();
+  expect(world.dag.shareDone()).toBeUndefined();
+  world.submit(1, stage('reduce', 2, stage('map', 4)));
+  const map = world.runOf('map');
+  const shares = upTo(4).map((partition) => {
+    world.complete(map, partition, partition === 0 ? 'a' : 'b');
+    return world.dag.shareDone();
+  });
+  expect(shares).toEqual([0.125, 0.25, 0.375, 0.5]);
+  world.complete(world.runOf('reduce'), 0, 'b');
+  expect(world.dag.shareDone()).toBe(0.75);
+  world.dag.nodeLost('a');
+  expect(world.dag.shareDone()).toBe(0.625);
+});

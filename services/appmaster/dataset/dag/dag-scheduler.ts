@@ -31,6 +31,8 @@ interface Shuffle<Stage> extends Progress<Stage> {
 interface Job<Stage> extends Progress<Stage> {
   readonly id: number;
   readonly unfinished: Set<number>;
+  /** Those that it needed when it was submitted, with its own. */
+  readonly stageCount: number;
 }
 
 type Work<Stage> = Shuffle<Stage> | Job<Stage>;
@@ -58,9 +60,9 @@ export class DagScheduler<Stage extends StageNode<Stage>> {
       return;
     }
     // Parents take their numbers first, so that stages count up as they run.
-    this.workNeededBy(stage);
+    const stageCount = this.workNeededBy(stage).length + 1;
     const unfinished = new Set(partitions);
-    this.jobs.set(id, { ...this.newProgress(stage, unfinished.size), id, unfinished });
+    this.jobs.set(id, { ...this.newProgress(stage, unfinished.size), id, unfinished, stageCount });
     this.reconcile();
   }
 
@@ -135,6 +137,19 @@ export class DagScheduler<Stage extends StageNode<Stage>> {
       failed: 0,
       running: [...work.runs].reduce((sum, { id }) => sum + runningIn(id), 0),
     }));
+  }
+
+  /** From 0 to 1, of the jobs under way, with each stage counting the same. Nothing if none is. */
+  shareDone(): number | undefined {
+    let [stages, left] = [0, 0];
+    for (const job of this.jobs.values()) {
+      stages += job.stageCount;
+      left += job.unfinished.size / job.taskCount;
+      for (const { outputs, taskCount } of this.workNeededBy(job.stage)) {
+        left += 1 - outputs.available / taskCount;
+      }
+    }
+    return stages === 0 ? undefined : Math.max(0, 1 - left / stages);
   }
 
   /** Returns nothing for a task of a run that has been cancelled. */

@@ -100,7 +100,11 @@ export async function runDatasetProgram(attempt: DatasetAttempt): Promise<Verdic
     write({ kind: 'notice', message });
   }
   addExecutors(attempt, runner, secret);
-  const look = (): Standing => ({ executors: runner.executorCount, stages: stages.progress() });
+  const look = (): Standing => {
+    const share = stages.shareDone();
+    if (share !== undefined) rm.setProgress(share);
+    return { executors: runner.executorCount, stages: stages.progress() };
+  };
   const progress = new ProgressWriter(look, write);
 
   const verdict = await Promise.race([program.ended, runner.failed]);

@@ -86,6 +86,10 @@ export class StageRunner {
     this.handle(() => this.dag.cancel(jobId));
   }
 
+  shareDone(): number | undefined {
+    return this.dag.shareDone();
+  }
+
   progress(): StageProgress[] {
     return this.dag.progress((runId) => this.sets.get(runId)?.running ?? 0);
   }
