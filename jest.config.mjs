@@ -24,6 +24,7 @@ export default {
     { ...shared, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
     { ...shared, displayName: 's3', testMatch: ['<rootDir>/e2e/s3/*.test.ts'] },
     { ...shared, displayName: 'compose', testMatch: ['<rootDir>/e2e/compose/*.test.ts'] },
+    { ...shared, displayName: 'examples', testMatch: ['<rootDir>/e2e/examples/*.test.ts'] },
     // This one needs root.
     { ...shared, displayName: 'users', testMatch: ['<rootDir>/e2e/users/*.test.ts'] },
     // This one needs the right to make cgroups.
