@@ -1,10 +1,11 @@
 // A real one-node cluster for benchmarks, and measures of its daemons. Linux only: it reads /proc.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createWriteStream, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
@@ -28,8 +29,11 @@ class Cluster {
     this.client = client;
   }
 
-  /** Runs a `heddle` command, which must succeed. Returns how many bytes it printed. */
-  async heddle(args) {
+  /**
+   * Runs a `heddle` command, which must succeed. Returns how many bytes it printed, and keeps them
+   * if `stdout` names a file.
+   */
+  async heddle(args, { stdout } = {}) {
     const child = spawn(process.execPath, [HEDDLE, ...args], {
       env: { ...process.env, HOME: this.dir, HEDDLE_CLUSTER: join(this.dir, 'client.json') },
       stdio: ['ignore', 'pipe', 'pipe'],
@@ -37,7 +41,8 @@ class Cluster {
     let [bytes, stderr] = [0, ''];
     child.stdout.on('data', (chunk) => (bytes += chunk.length));
     child.stderr.on('data', (chunk) => (stderr += chunk));
-    const [status] = await once(child, 'close');
+    const saved = stdout && pipeline(child.stdout, createWriteStream(stdout));
+    const [[status]] = await Promise.all([once(child, 'close'), saved]);
     if (status !== 0) throw new Error(`heddle ${args.join(' ')} ended with ${status}: ${stderr}`);
     return bytes;
   }
