@@ -8,6 +8,8 @@ const DOUBLE_BITS = 53;
 /** Fewer keys than this are quicker to compare than to pack. */
 const FEWEST_PACKED = 24;
 const MOST_ROUNDS = 16;
+/** Each costs a whole sort, whereas a comparison mostly ends at the first. */
+const MOST_COLUMNS = 3;
 
 class Ordering {
   readonly order: Uint32Array;
@@ -135,8 +137,25 @@ class Ordering {
   }
 }
 
+function areShortTuples(keys: readonly unknown[]): keys is readonly (readonly unknown[])[] {
+  const width = Array.isArray(keys[0]) ? keys[0].length : Infinity;
+  return width <= MOST_COLUMNS && keys.every((key) => Array.isArray(key) && key.length === width);
+}
+
+/** Sorts by the last item, then by the one before: each sort keeps the earlier ones' order in ties. */
+function byColumns(keys: readonly (readonly unknown[])[], descending: boolean): Uint32Array {
+  let order: Uint32Array = new Uint32Array(keys.length).map((_, position) => position);
+  for (let column = (keys[0]?.length ?? 0) - 1; column >= 0; column--) {
+    const before = order;
+    const items = keys.map((_, at) => keys[before[at] ?? 0]?.[column]);
+    order = sortedOrder(items, descending).map((at) => before[at] ?? 0);
+  }
+  return order;
+}
+
 /** The positions of the keys, in the order of `compareKeys`. Equal keys keep their order. */
 export function sortedOrder(keys: readonly unknown[], descending: boolean): Uint32Array {
+  if (areShortTuples(keys)) return byColumns(keys, descending);
   const ordering = new Ordering(keys, descending ? -1 : 1);
   if (keys.every((key) => typeof key === 'string')) ordering.byCharacters(0, keys.length, 0, 0);
   else if (keys.every(Number.isFinite)) ordering.byMagnitude(0, keys.length, 0);

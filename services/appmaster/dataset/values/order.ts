@@ -40,10 +40,11 @@ function compareArrays(a: readonly unknown[], b: readonly unknown[]): number {
 
 export function compareKeys(a: unknown, b: unknown): number {
   if (typeof a === 'string' && typeof b === 'string') return a < b ? -1 : a === b ? 0 : 1;
+  if (typeof a === 'number' && typeof b === 'number') return compareNumbers(a, b);
+  if (Array.isArray(a) && Array.isArray(b)) return compareArrays(a, b);
   const rank = rankOf(a) ?? 0;
   const difference = rank - (rankOf(b) ?? 0);
   if (difference !== 0 || rank >= RANK.null) return difference;
   if (rank === RANK.number) return compareNumbers(a as number | bigint, b as number | bigint);
-  if (rank === RANK.array) return compareArrays(a as unknown[], b as unknown[]);
   return compareNumbers(Number(a), Number(b));
 }

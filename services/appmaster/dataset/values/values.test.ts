@@ -69,6 +69,8 @@ test('the packed sort agrees with a stable sort by comparison', () => {
     many(fc.double({ noNaN: true, noDefaultInfinity: true })),
     many(fc.oneof(fc.integer({ min: -5, max: 5 }), fc.constantFrom(1e15, -0, 1e-9))),
     many(fc.oneof(fc.double(), fc.string(), fc.array(fc.nat(2)))),
+    many(fc.tuple(fc.nat(3), fc.string({ unit, maxLength: 2 }))),
+    many(fc.tuple(fc.array(fc.nat(1), { maxLength: 2 }), fc.option(fc.nat(2)), fc.tuple())),
   );
   const property = fc.property(keys, fc.boolean(), (all, descending) => {
     const expected = [...all.keys()].sort(
