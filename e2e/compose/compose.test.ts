@@ -6,6 +6,7 @@ import { parseAddress } from '../../lib/address';
 import { heddle, spawnHeddle, waitFor } from '../support';
 import { ChecksumJob, Gate } from '../support/checksum-job';
 import { folderWith, treeOf } from '../support/trees';
+import { MAPS, wordCount } from '../support/word-count';
 import { NODES, Stack } from './stack';
 
 const BUILD_TIMEOUT_MS = 900_000;
@@ -176,6 +177,46 @@ test('nor when the ApplicationMaster is killed', async () => {
     'FAILED',
     expect.stringMatching(/^FINISH(ING|ED)$/),
   ]);
+});
+
+test('word count equals the pipeline when a node is stopped during the shuffle', async () => {
+  const { folder, expectCounts } = wordCount();
+  const gates = `/tmp/gates-${randomUUID()}`;
+  const tasksOn = (stage: string, node: string) =>
+    stack.sh(node, 'cat "$1"-*', `${gates}/${stage}`);
+  const reach = async (stage: string) => {
+    for (const node of NODES) await waitFor(() => tasksOn(stage, node));
+  };
+  const open = async (stage: string, nodes: string[]) => {
+    for (const node of nodes) await stack.exec(node, ['touch', `${gates}/${stage}`]);
+  };
+  for (const node of NODES) await stack.exec(node, ['mkdir', '-m', '777', gates]);
+  const submit = ['submit', 'count.mjs', '--file', 'text', '--env', `GATES=${gates}`, '--', 'text'];
+  const run = spawnHeddle(['--cluster', stack.clientFile, ...submit], { cwd: folder });
+  await reach('map');
+  await open('map', NODES);
+  await reach('reduce');
+
+  const id = (await stack.client.listApplications().next()).value!.id;
+  const [master] = (await stack.client.getReport(id)).attempts;
+  const stopped = NODES.find((node) => node !== hostOf(master!.nodeId))!;
+  const others = NODES.filter((node) => node !== stopped);
+  const mappedOnOthers = async () =>
+    (await Promise.all(others.map((node) => tasksOn('map', node)))).flat();
+  const [lost, kept] = [await tasksOn('map', stopped), await mappedOnOthers()];
+  expect(new Set([...lost, ...kept]).size).toBe(MAPS);
+  await stack.compose('stop', stopped);
+  await open('reduce', others);
+
+  const result = await run.result;
+  expect(result).toMatchObject({ status: 0 });
+  expectCounts(result.stdout);
+  expect(result.stderr).toMatch(
+    new RegExp(`output of ${lost.length} tasks? on ${stopped}:8041 is lost`),
+  );
+  expect((await mappedOnOthers()).sort()).toEqual([...kept, ...lost].sort());
+  expect((await stack.client.getReport(id)).attempts).toHaveLength(1);
+  await stack.compose('start', stopped);
 });
 
 test('the secrets and applications outlive a restart', async () => {
