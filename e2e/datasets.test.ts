@@ -90,6 +90,8 @@ test('the same when its files are gone, and only a fetch shows it', async () => 
   for (const name of readdirSync(folder)) rmSync(join(folder, name));
   expect(await finish()).toEqual(mappedOnOther);
   expect(run.stderr).toContain(`Cannot fetch shuffle output from ${other}`);
+  const log = await cluster.heddle(['logs', id, '--am']);
+  expect(log.stderr).toMatch(/Giving back executor .* whose files cannot be fetched/);
 });
 
 test("a task's failures reach the program, whose own shows only its author's lines", async () => {
@@ -105,7 +107,6 @@ test("a task's failures reach the program, whose own shows only its author's lin
       export const numbers = define((path: string) => textFile(path).map((line) => parse(line)));
       export const trouble = define((how: string) => parallelize([how]).map(() => {
         for (const hoard = []; how === 'hoard'; ) hoard.push(new Array(1e4).fill(how));
-        while (how === 'spin');
         if (how === 'exit') process.exit(3);
         return readFileSync('sent/numbers.txt', 'utf8').length;
       }));
@@ -118,24 +119,11 @@ test("a task's failures reach the program, whose own shows only its author's lin
         await numbers('sent/numbers.txt').count();
       };`,
   });
-  const flags = [
-    '--file',
-    'data#sent',
-    '--memory',
-    '64m',
-    '--task-timeout',
-    '1s',
-    '--executors',
-    '1',
-  ];
-  const args = ['--', 'hoard', 'exit', 'spin', '--fine'];
-  const { status, stdout, stderr } = await cluster.heddle(['submit', 'job.ts', ...flags, ...args], {
-    cwd,
-  });
+  const flags = '--file data#sent --memory 64m --executors 1 -- hoard exit --fine'.split(' ');
+  const { status, stdout, stderr } = await cluster.heddle(['submit', 'job.ts', ...flags], { cwd });
   expect(stdout.split('\n')).toEqual([
     expect.stringMatching(/^Task 0 of stage 0 .* ran out of memory: .* Try --memory \d+m\.$/),
     expect.stringMatching(/ called process.exit\(3\)\.$/),
-    expect.stringMatching(/ timed out after 1s\.$/),
     '[ 13 ]',
     expect.stringMatching(
       /^No file matches "absent.txt" on \S+, .* all nodes see, or ship it with --file\.$/,
@@ -147,12 +135,37 @@ test("a task's failures reach the program, whose own shows only its author's lin
     'RangeError: bad three',
     `    at parse (${cwd}/parse.ts:2:52)`,
     expect.stringContaining(`(${cwd}/job.ts:4:`),
-    expect.stringMatching(/^ {4}in task \d of stage 5 \(textFile > map > count\) on \S+$/),
+    expect.stringMatching(/^ {4}in task \d of stage 4 \(textFile > map > count\) on \S+$/),
     expect.stringMatching(/ failed after /),
     'RangeError: bad three (parse.ts:2)',
     '',
   ]);
   expect(status).toBe(1);
+});
+
+test('a task that never yields is stopped with its children, and loading uses none of its time', async () => {
+  const cwd = folderWith({
+    'job.mjs': `import { spawn } from 'node:child_process';
+      import { isMainThread } from 'node:worker_threads';
+      import { define, parallelize } from 'heddle/dataset';
+      if (!isMainThread) await new Promise((resolve) => setTimeout(resolve, 150));
+      export const task = define((spins) => parallelize([0]).map(() => {
+        if (spins) for (spawn('sleep', ['600']); ; );
+        return 'ran';
+      }));
+      export default async () => {
+        await task(true).collect().catch((error) => console.log(error.message));
+        // On a busy machine even this one may time out.
+        for (let ran; !ran; ) ran = await task(false).collect().catch(() => undefined);
+        console.log('ran');
+        for (;;) await task(false).collect().catch(() => undefined);
+      };`,
+  });
+  const submit = ['submit', 'job.mjs', '--executors', '1', '--task-timeout', '100ms'];
+  const run = cluster.spawn(submit, { cwd });
+  await run.waitForOutput(/ timed out after 100ms\.\nran\n/);
+  expect(cluster.containerProcesses().map(({ command }) => command)).not.toContain('sleep 600');
+  expect(await run.interrupt()).toMatchObject({ status: 1 });
 });
 
 test('a busy program holds up no stage, old shuffles go, and a second attempt prints nothing twice', async () => {

@@ -74,7 +74,7 @@ class DatasetExecutor implements TaskExecutor {
   ): Promise<{ ending: TaskEnding; wasStopped: boolean }> {
     const { thread } = this;
     const { taskTimeoutMs } = this.plan;
-    const stopping: { why?: TaskEnding; timer?: NodeJS.Timeout } = {};
+    const stopping: { why?: TaskEnding; timer?: NodeJS.Timeout; cancelTimeout?: () => void } = {};
     const stop = (why: TaskEnding): void => {
       if (stopping.why) return;
       thread.post({ kind: 'abort' });
@@ -82,11 +82,15 @@ class DatasetExecutor implements TaskExecutor {
       stopping.timer = setTimeout(() => thread.abandon(why), STOP_WAIT_MS);
     };
     const kill = (): void => stop(KILLED);
-    const cancelTimeout = taskTimeoutMs > 0 ? startTimeout(taskTimeoutMs, stop) : undefined;
     signal.addEventListener('abort', kill);
-    const ending = await thread.run({ kind: 'run', setId, launchId, payload: exactly(payload) });
+    const ending = await thread.run(
+      { kind: 'run', setId, launchId, payload: exactly(payload) },
+      () => {
+        if (taskTimeoutMs > 0) stopping.cancelTimeout = startTimeout(taskTimeoutMs, stop);
+      },
+    );
     signal.removeEventListener('abort', kill);
-    cancelTimeout?.();
+    stopping.cancelTimeout?.();
     clearTimeout(stopping.timer);
     return { ending: stopping.why ?? ending, wasStopped: stopping.why !== undefined };
   }

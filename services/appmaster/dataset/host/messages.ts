@@ -51,6 +51,8 @@ export type ToThread =
   | { readonly kind: 'fetched'; readonly fetchId: number; readonly result: Uint8Array | string };
 
 export type FromThread =
+  /** The module has loaded, or has failed to. */
+  | { readonly kind: 'ready' }
   | { readonly kind: 'ended'; readonly ending: TaskEnding }
   /** Something was thrown outside any task's own promise, so the thread is not to be used again. */
   | { readonly kind: 'broken'; readonly ending: TaskEnding }

@@ -35,8 +35,9 @@ class TaskHost {
     Object.assign(process.env, plan.environment);
     process.argv.splice(2, Infinity, ...plan.args);
     this.engine = loadModule().then((module) => new TaskEngine(module));
-    // Each task fails with it.
-    this.engine.catch(() => undefined);
+    // If it cannot be loaded, each task fails with the cause.
+    const ready = (): void => post({ kind: 'ready' });
+    this.engine.then(ready, ready);
   }
 
   receive(message: ToThread): void {

@@ -20,6 +20,8 @@ export class TaskThread {
   /** Why it can run nothing more. */
   private death: TaskEnding | undefined;
   private readonly worker: Worker;
+  private isReady = false;
+  private onReady: (() => void) | undefined;
   private settle: ((ending: TaskEnding) => void) | undefined;
   /** Made at a task's first fetch: it costs more than an empty task does. */
   private fetches: AbortController | undefined;
@@ -47,10 +49,15 @@ export class TaskThread {
     this.worker.postMessage(message);
   }
 
-  /** One at a time. A death between tasks is the next one's ending, so that it is never unseen. */
-  run(task: Extract<ToThread, { kind: 'run' }>): Promise<TaskEnding> {
+  /**
+   * One at a time. `onStart` waits for the module to load, which is no part of the task's time.
+   * A death between tasks is the next one's ending, so that it is never unseen.
+   */
+  run(task: Extract<ToThread, { kind: 'run' }>, onStart: () => void): Promise<TaskEnding> {
     if (this.death) return Promise.resolve(this.death);
     this.worker.postMessage(task);
+    if (this.isReady) onStart();
+    else this.onReady = onStart;
     return new Promise((resolve) => (this.settle = resolve));
   }
 
@@ -70,7 +77,10 @@ export class TaskThread {
 
   private receive(message: FromThread): void {
     if (this.death) return;
-    if (message.kind === 'ended') this.endTask(message.ending);
+    if (message.kind === 'ready') {
+      this.isReady = true;
+      this.onReady?.();
+    } else if (message.kind === 'ended') this.endTask(message.ending);
     else if (message.kind === 'broken') this.abandon(message.ending);
     else void this.fetch(message);
   }
