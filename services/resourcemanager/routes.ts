@@ -1,0 +1,55 @@
+/** Which calls each port serves, and to whom. */
+import type { ClientFile } from '../../lib/credentials';
+import type { Route } from '../../lib/rpc/service';
+import type { FileStore } from './files/file-store';
+import type { Journals } from './files/journals';
+import type { LogStore } from './files/log-store';
+import type { CoreHost } from './host';
+import type { PortName } from './ports';
+import { adminRoutes } from './rpc/admin';
+import { applicationMasterRoutes } from './rpc/application-master';
+import { clientRmRoutes } from './rpc/client-rm';
+import { downloadRoutes, uploadRoutes } from './rpc/files';
+import { appendJournalRoutes, readJournalRoutes } from './rpc/journal';
+import { logStoreRoutes } from './rpc/log-store';
+import { logRoutes } from './rpc/logs';
+import { resourceTrackerRoutes } from './rpc/resource-tracker';
+import type { ResourceManagerSettings } from './settings';
+
+interface Parts {
+  readonly host: CoreHost;
+  readonly files: FileStore;
+  readonly journals: Journals;
+  readonly logs: LogStore;
+  readonly onEvicted: (applicationId: string) => void;
+  readonly joinToken: string;
+  readonly advertised: Omit<ClientFile, 'token'>;
+}
+
+export function routesByPort(
+  { host, files, journals, logs, onEvicted, joinToken, advertised }: Parts,
+  settings: ResourceManagerSettings,
+): Record<PortName, Route[]> {
+  return {
+    client: [
+      ...clientRmRoutes(host, files),
+      ...uploadRoutes(host, files, ['user', 'admin']),
+      ...downloadRoutes(host, files, ['user', 'admin']),
+      ...readJournalRoutes(host, journals, ['user', 'admin']),
+      ...logRoutes(host, logs),
+    ],
+    scheduler: [
+      ...applicationMasterRoutes(host),
+      ...uploadRoutes(host, files, ['amrm', 'file']),
+      ...downloadRoutes(host, files, ['amrm', 'file']),
+      ...appendJournalRoutes(host, journals),
+      ...readJournalRoutes(host, journals, ['amrm']),
+    ],
+    tracker: [
+      ...resourceTrackerRoutes(host, advertised.applicationMasterAddresses, settings.resolveRack),
+      ...downloadRoutes(host, files, ['node']),
+      ...logStoreRoutes(host, logs, onEvicted),
+    ],
+    admin: adminRoutes(host, joinToken, advertised, settings),
+  };
+}

@@ -1,0 +1,121 @@
+/**
+ * One stretch of being the active RM: a core recovered from the store, and all that serves it. A
+ * single RM has one term. One with standbys has a term each time that it is elected, so whatever is
+ * started here must end through `cleanups`.
+ */
+import { join } from 'node:path';
+import { formatAddress, isWildcard } from '../../lib/address';
+import { type ClientFile, formatClientFile, formatJoinToken } from '../../lib/credentials';
+import { writeFileDurably } from '../../lib/durable-file';
+import type { HeddleError } from '../../lib/errors';
+import type { Logger } from '../../lib/logger';
+import type { HostLists } from '../../lib/protocol/nodes';
+import type { LoadedQueues } from '../../lib/queues/loader';
+import { serveWithStandardServices } from '../../lib/rpc/standard-services';
+import type { Cleanups } from './cleanups';
+import { collectUploads } from './files/collector';
+import { FileStore } from './files/file-store';
+import { Journals } from './files/journals';
+import { LogStore } from './files/log-store';
+import { CoreHost } from './host';
+import { PORT_NAMES, portsOf, type Servers } from './ports';
+import { routesByPort } from './routes';
+import type { ResourceManagerPorts, ResourceManagerSettings } from './settings';
+import type { StateStore } from './store/state-store';
+
+export interface TermParts {
+  readonly settings: ResourceManagerSettings;
+  readonly logger: Logger;
+  /** This RM's own folder, which it has locked. */
+  readonly dir: string;
+  readonly servers: Servers;
+  readonly store: StateStore;
+  readonly queues: LoadedQueues;
+  readonly hostLists: HostLists | undefined;
+}
+
+export interface Term {
+  readonly joinToken: string;
+  /** The first admin's client file. */
+  readonly adminFile: string;
+  /** Resolves if the RM can no longer go on. The caller then stops it. */
+  readonly failed: Promise<HeddleError>;
+}
+
+function clientAddresses(host: string, ports: ResourceManagerPorts): Omit<ClientFile, 'token'> {
+  const at = (port: number): string[] => [formatAddress({ host, port })];
+  return {
+    addresses: at(ports.client),
+    adminAddresses: at(ports.admin),
+    applicationMasterAddresses: at(ports.scheduler),
+  };
+}
+
+export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<Term> {
+  const { settings, logger, dir, servers, store, queues, hostLists } = parts;
+  const ports = portsOf(servers);
+  const files = new FileStore(join(dir, 'files'));
+  const journals = new Journals(files);
+  const logs = new LogStore({ root: join(dir, 'files'), files, settings, logger });
+  cleanups.push(() => logs.close());
+  let onFailure: (error: HeddleError) => void = () => undefined;
+  const failed = new Promise<HeddleError>((settle) => (onFailure = settle));
+  const onEvicted = (application: string): void => {
+    journals.forget(application);
+    logs.evict(application).catch((error: unknown) => {
+      logger.warn({ err: error, application }, "Could not remove an evicted application's files");
+    });
+  };
+  const host = new CoreHost({
+    settings,
+    queues,
+    hostLists,
+    store,
+    stored: await store.load(),
+    logger,
+    onFailure,
+    onEvicted,
+    onLaunched: (containerId, nodeId) => logs.noteStarted(containerId, nodeId),
+  });
+  cleanups.push(() => host.stop());
+
+  // This also waits for the new epoch to be durable.
+  const token = await Promise.race([
+    host.runDurably((core) => core.users.ensureAdmin(settings.adminUser)),
+    failed,
+  ]);
+  if (typeof token !== 'string') throw token;
+  await files.open((id) => host.run((core) => core.hasApplication(id)));
+  cleanups.push(collectUploads(files, host, settings.uploadRetentionMs, logger));
+  logs.start();
+  const adminFile = join(dir, 'admin.json');
+  const ownHost = isWildcard(settings.listen) ? '127.0.0.1' : settings.advertise;
+  await writeFileDurably(
+    adminFile,
+    formatClientFile({ ...clientAddresses(ownHost, ports), token }),
+  );
+
+  const joinToken = formatJoinToken({
+    addresses: [formatAddress({ host: settings.advertise, port: ports.tracker })],
+    secret: host.run((core) => core.joinSecret()),
+  });
+  const routes = routesByPort(
+    {
+      host,
+      files,
+      journals,
+      logs,
+      onEvicted,
+      joinToken,
+      advertised: clientAddresses(settings.advertise, ports),
+    },
+    settings,
+  );
+  for (const name of PORT_NAMES) {
+    const setServing = serveWithStandardServices(servers[name], routes[name], (text) =>
+      host.run((core) => core.authenticate(text)),
+    );
+    setServing(true);
+  }
+  return { joinToken, adminFile, failed };
+}
