@@ -1,7 +1,7 @@
 import * as grpc from '@grpc/grpc-js';
 import { loadSync } from '@grpc/proto-loader';
 import { service as healthService } from 'grpc-health-check';
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { sleep } from '../async';
@@ -12,6 +12,7 @@ import { signToken, verifyToken } from '../tokens';
 import { Connection } from './connection';
 import { FileServiceDefinition } from './generated/heddle/v1/files';
 import { ResourceTrackerServiceDefinition } from './generated/heddle/v1/resource_tracker';
+import type { Guard, GuardedCall } from './guard';
 import { resuming, retrying } from './retry';
 import { RpcServer } from './server';
 import { routes } from './service';
@@ -26,11 +27,14 @@ afterEach(async () => {
   for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
 });
 
-async function start(served, port = 0) {
+async function start(served, port = 0, guards: Guard[] = []) {
   const server = await RpcServer.listen({ host: '127.0.0.1', port }, 'tests', SILENT_LOGGER);
   const address = `127.0.0.1:${server.port}`;
-  const setServing = serveWithStandardServices(server, served, (token) =>
-    verifyToken(token, () => [key]),
+  const setServing = serveWithStandardServices(
+    server,
+    served,
+    (token) => verifyToken(token, () => [key]),
+    guards,
   );
   cleanups.push(() => server.close());
   return { server, address, setServing };
@@ -69,6 +73,61 @@ test('a handler runs only for a genuine token of a kind that it accepts', async 
   await expect(call('')).rejects.toMatchObject({ reason: 'MISSING_TOKEN' });
   await expect(call(`${userToken}x`)).rejects.toMatchObject({ reason: 'INVALID_TOKEN' });
   await expect(call(nodeToken)).rejects.toMatchObject({ reason: 'WRONG_TOKEN_KIND' });
+});
+
+test('guards see who calls from where and how it ends, and may delay or refuse the call', async () => {
+  const seen: unknown[] = [];
+  const verdicts = [() => sleep(1), () => Promise.reject(new HeddleError('LIMIT_REACHED', 'No.'))];
+  const guard: Guard = {
+    admit: () => verdicts.shift()!(),
+    settle: ({ operation, identity, peer, request }, failure: any) =>
+      seen.push([operation, identity?.kind, peer.replace(/\d+$/, ''), request, failure?.reason]),
+  };
+  const { address } = await start(stat, 0, [guard]);
+  for (const token of [userToken, userToken, nodeToken, '']) {
+    const stub = connect(address).stub(FileServiceDefinition, () => token);
+    await stub.statFile({ url: 'abc' }).catch(() => undefined);
+  }
+  expect(seen).toEqual([
+    ['StatFile', 'user', '127.0.0.1:', { url: 'abc' }, undefined],
+    ['StatFile', 'user', '127.0.0.1:', undefined, 'LIMIT_REACHED'],
+    ['StatFile', 'node', '127.0.0.1:', undefined, 'WRONG_TOKEN_KIND'],
+    ['StatFile', undefined, '127.0.0.1:', undefined, 'MISSING_TOKEN'],
+  ]);
+});
+
+test('an interrupted stream ends with the refusal, either way round, and so does its handler', async () => {
+  let open: GuardedCall;
+  const ends = new EventEmitter();
+  const interrupt = () => open.interrupt(new HeddleError('ACCESS_DENIED', 'No longer.'));
+  const served = fileRoutes({
+    async downloadFile(_, { signal }) {
+      setImmediate(interrupt);
+      await once(signal, 'abort');
+    },
+    async uploadFile(requests) {
+      for await (const _ of requests) setImmediate(interrupt);
+      return { size: 0 };
+    },
+  });
+  const guard: Guard = {
+    admit: (call) => void (open = call),
+    settle: (_, failure) => ends.emit('end', failure),
+  };
+  const stub = files((await start(served, 0, [guard])).address);
+  async function* stalled() {
+    yield { url: 'a', data: Buffer.alloc(1) };
+    await new Promise(() => undefined);
+  }
+  for (const call of [
+    () =>
+      stub.downloadFile({ applicationId: '', url: '', offset: 0 })[Symbol.asyncIterator]().next(),
+    () => stub.uploadFile(stalled()),
+  ]) {
+    const ended = once(ends, 'end');
+    await expect(call()).rejects.toMatchObject({ reason: 'ACCESS_DENIED' });
+    expect(await ended).toMatchObject([{ reason: 'ACCESS_DENIED' }]);
+  }
 });
 
 test('a malformed or oversized message and a failing handler each get an error, and serving goes on', async () => {

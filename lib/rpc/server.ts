@@ -6,6 +6,7 @@ import { errorCode, HeddleError, messageOf } from '../errors';
 import { LIMITS } from '../limits';
 import type { Logger } from '../logger';
 import { pathOf, rawDefinition } from './definition';
+import type { Guard } from './guard';
 import { type Authenticate, grpcHandler, type Route } from './service';
 
 /** Thousands of nodes reconnect together after a restart. The kernel caps this at somaxconn. */
@@ -73,12 +74,12 @@ export class RpcServer {
     return (this.listener.address() as AddressInfo).port;
   }
 
-  serve(routes: readonly Route[], authenticate: Authenticate): void {
+  serve(routes: readonly Route[], authenticate: Authenticate, guards: readonly Guard[] = []): void {
     for (const route of routes) {
       const { service, method } = route;
       this.grpc.addService(
         { call: rawDefinition(pathOf(service, method), method) },
-        { call: grpcHandler(route, authenticate, this.logger) },
+        { call: grpcHandler(route, authenticate, this.logger, guards) },
       );
     }
     this.injector = this.grpc.createConnectionInjector(grpc.ServerCredentials.createInsecure());

@@ -2,9 +2,9 @@
 import * as grpc from '@grpc/grpc-js';
 import { once } from 'node:events';
 import { cancelled } from '../async';
-import { HeddleError, messageOf } from '../errors';
+import { HeddleError, invariant, messageOf } from '../errors';
 import type { Logger } from '../logger';
-import { type Identity, type IdentityOf, requireKind, type TokenKind } from '../tokens';
+import type { Identity, IdentityOf, TokenKind } from '../tokens';
 import {
   encode,
   type MethodDefinition,
@@ -12,6 +12,7 @@ import {
   type ResponseOf,
   type ServiceDefinition,
 } from './definition';
+import { type Guard, type GuardedCall, runGuarded } from './guard';
 import { statusOf } from './status';
 
 /** Returns the holder of a token, or throws. The token is empty when the call carries none. */
@@ -19,7 +20,9 @@ export type Authenticate = (token: string) => Identity;
 
 export interface Call<Kind extends TokenKind> {
   readonly identity: IdentityOf<Kind>;
-  /** Aborts when the caller has gone. */
+  /** The caller's `host:port`, worked out on first use. */
+  readonly peer: string;
+  /** Aborts when the caller has gone, or has lost the right to go on. */
   readonly signal: AbortSignal;
 }
 
@@ -85,26 +88,33 @@ export function decodeRequest(method: MethodDefinition, bytes: Uint8Array): unkn
   }
 }
 
-async function* decodeStream(method: MethodDefinition, raw: RawCall): AsyncGenerator {
-  try {
-    // Destroying the call on an early return would drop the status that is yet to be sent.
-    for await (const bytes of raw.iterator({ destroyOnReturn: false })) {
-      yield decodeRequest(method, bytes as Buffer);
-    }
-  } catch (error) {
-    if (!raw.cancelled) throw error;
-  }
-  if (raw.cancelled) throw cancelled();
-}
-
-class ServerCall implements StreamingCall<TokenKind, unknown> {
+class ServerCall implements GuardedCall {
+  identity: Identity | undefined;
+  request: unknown;
+  interruption: HeddleError | undefined;
   private controller: AbortController | undefined;
+  private knownPeer: string | undefined;
+  private isAnswered = false;
 
   constructor(
-    readonly identity: Identity,
     private readonly method: MethodDefinition,
+    private readonly holderOf: Authenticate,
     private readonly raw: RawCall,
+    private readonly reply: grpc.sendUnaryData<Buffer> | undefined,
   ) {}
+
+  get operation(): string {
+    return this.method.name;
+  }
+
+  get isStream(): boolean {
+    return this.method.requestStream || this.method.responseStream;
+  }
+
+  /** A closed socket no longer knows it: whoever needs it at a call's end asks at its start. */
+  get peer(): string {
+    return (this.knownPeer ??= this.raw.getPeer().replace(/^::ffff:(?=\d+\.)/, ''));
+  }
 
   /** Made on first use: most unary calls never look at it. */
   get signal(): AbortSignal {
@@ -113,19 +123,75 @@ class ServerCall implements StreamingCall<TokenKind, unknown> {
       const abort = (): void => {
         controller.abort();
       };
-      if (this.raw.cancelled) abort();
+      if (this.isOver) abort();
       else this.raw.once('cancelled', abort);
     }
     return this.controller.signal;
   }
 
+  private get isOver(): boolean {
+    return this.raw.cancelled || this.interruption !== undefined;
+  }
+
+  authenticate(): Identity {
+    return this.holderOf(bearerToken(this.raw.metadata));
+  }
+
+  interrupt(refusal: HeddleError): void {
+    if (this.isAnswered) return;
+    this.interruption = refusal;
+    this.refuse(statusOf(refusal));
+    this.controller?.abort();
+  }
+
   readonly send = async (response: unknown): Promise<void> => {
-    if (this.raw.cancelled || this.raw.writableEnded) throw cancelled();
+    if (this.isOver || this.raw.writableEnded) throw cancelled();
     if (this.raw.write(encode(this.method.responseType, response))) return;
     await once(this.raw, 'drain', { signal: this.signal }).catch(() => {
       throw cancelled();
     });
   };
+
+  async handle(route: Route): Promise<Buffer | undefined> {
+    const { method, raw } = this;
+    const input = method.requestStream
+      ? this.requests()
+      : (this.request = decodeRequest(method, raw.request));
+    // A stream may stay quiet, and its caller needs to know that it got through.
+    if (method.responseStream) raw.sendMetadata(new grpc.Metadata());
+    invariant(this.identity, 'a call is handled only once its token is checked');
+    const response = await route.handle(input, this as this & { identity: Identity });
+    return method.responseStream ? undefined : encode(method.responseType, response);
+  }
+
+  answer(response: Buffer | undefined): void {
+    if (this.isAnswered) return;
+    this.isAnswered = true;
+    if (this.reply) this.reply(null, response);
+    else this.raw.end();
+  }
+
+  refuse(status: grpc.StatusObject): void {
+    if (this.isAnswered) return;
+    this.isAnswered = true;
+    if (this.reply) this.reply(status);
+    else this.raw.emit('error', status);
+  }
+
+  private async *requests(): AsyncGenerator {
+    try {
+      // Destroying the call on an early return would drop the status that is yet to be sent.
+      for await (const bytes of this.raw.iterator({ destroyOnReturn: false })) {
+        if (this.interruption) break;
+        const request = decodeRequest(this.method, bytes as Buffer);
+        this.request ??= request;
+        yield request;
+      }
+    } catch (error) {
+      if (!this.isOver) throw error;
+    }
+    if (this.isOver) throw cancelled();
+  }
 }
 
 function refusalStatus(error: unknown, where: string, logger: Logger): grpc.StatusObject {
@@ -143,29 +209,14 @@ export function grpcHandler(
   route: Route,
   usual: Authenticate,
   logger: Logger,
+  guards: readonly Guard[] = [],
 ): grpc.UntypedHandleCall {
-  const { method, authenticate = usual } = route;
-  const run = async (raw: RawCall): Promise<Buffer | undefined> => {
-    const identity = requireKind(authenticate(bearerToken(raw.metadata)), route.accepts);
-    const input = method.requestStream
-      ? decodeStream(method, raw)
-      : decodeRequest(method, raw.request);
-    // A stream may stay quiet, and its caller needs to know that it got through.
-    if (method.responseStream) raw.sendMetadata(new grpc.Metadata());
-    const response = await route.handle(input, new ServerCall(identity, method, raw));
-    return method.responseStream ? undefined : encode(method.responseType, response);
-  };
+  const { method, accepts, authenticate = usual } = route;
   const handler = (raw: RawCall, reply?: grpc.sendUnaryData<Buffer>): void => {
-    run(raw).then(
-      (response) => {
-        if (reply) reply(null, response);
-        else raw.end();
-      },
-      (error: unknown) => {
-        const status = refusalStatus(error, method.name, logger);
-        if (reply) reply(status);
-        else raw.emit('error', status);
-      },
+    const call = new ServerCall(method, authenticate, raw, reply);
+    runGuarded(call, accepts, guards, () => call.handle(route)).then(
+      (response) => call.answer(response),
+      (error: unknown) => call.refuse(refusalStatus(error, method.name, logger)),
     );
   };
   return handler as grpc.UntypedHandleCall;

@@ -1,4 +1,5 @@
 /** gRPC health and reflection, which every daemon's ports offer beside Heddle's own services. */
+import type { Guard } from './guard';
 import { addHealth } from './health-service';
 import { reflectionRoutes } from './reflection';
 import type { RpcServer } from './server';
@@ -12,8 +13,9 @@ export function serveWithStandardServices(
   server: RpcServer,
   routes: readonly Route[],
   authenticate: Authenticate,
+  guards: readonly Guard[] = [],
 ): (serving: boolean) => void {
   const setServing = addHealth(server.grpc);
-  server.serve([...routes, ...reflectionRoutes(routes)], authenticate);
+  server.serve([...routes, ...reflectionRoutes(routes)], authenticate, guards);
   return setServing;
 }
