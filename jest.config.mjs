@@ -20,6 +20,8 @@ export default {
       displayName: 'e2e',
       testMatch: ['<rootDir>/e2e/*.test.ts', '!**/package.test.ts'],
     },
+    // This one takes too long for every run.
+    { ...shared, displayName: 'chaos', testMatch: ['<rootDir>/e2e/chaos/*.test.ts'] },
     // These need more than Node.js, such as an npm registry or a Docker engine.
     { ...shared, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
     { ...shared, displayName: 's3', testMatch: ['<rootDir>/e2e/s3/*.test.ts'] },
