@@ -112,6 +112,12 @@ export class AdminClient {
     return reply.nodes.map(nodeReportFromWire);
   }
 
+  /** Replaces the keys that sign applications' tokens. The old ones work for `overlapMs` more. */
+  async rollKeys({ signal }: CallOptions = {}): Promise<{ overlapMs: number }> {
+    const { overlapMs } = await this.link.call((call) => this.admin.rollKeys({}, call), signal);
+    return { overlapMs };
+  }
+
   /** Fails the calls in progress with CANCELLED. */
   close(): void {
     this.link.close();

@@ -1,7 +1,7 @@
 import { ExitStatus } from '../client';
 import { ContainerManagerServiceDefinition } from '../lib/rpc/generated/heddle/v1/container_manager';
 import { launchContextToWire } from '../lib/rpc/wire/common';
-import { useCluster } from './support';
+import { useCluster, waitFor } from './support';
 import { collect, SLEEP, SMALL, useSdk } from './support/sdk';
 
 const cluster = useCluster({
@@ -61,5 +61,26 @@ describe('with short expiries', () => {
   // One test, so that the two waits overlap.
   test('R23: an unused grant is refused, freed, reported and asked for again; a silent AM is retried elsewhere', async () => {
     await Promise.all([unusedGrant(), silentMaster()]);
+  });
+
+  test('an application goes on through a roll of the keys, with the new ones', async () => {
+    const { rm, nm } = await sdk.master();
+    const [container] = await collect(rm.requestContainers({ resource: SMALL }));
+    const { nodeId } = container!;
+    await nm.start(container!, SLEEP);
+    const before = rm.nmToken(nodeId);
+    expect(await cluster.heddle(['admin', 'roll-keys'])).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining('The old ones stop working in 1m3s'),
+    });
+    const there = { resource: SMALL, hosts: [nodeId], relaxLocality: false };
+    const runThere = async () => (await nm.run(there, { command: ['true'] })).exitStatus;
+    await waitFor(async () => (await runThere()) === 0 && rm.nmToken(nodeId) !== before);
+    expect(await runThere()).toBe(0);
+    await nm.stop(container!);
+    expect(await rm.waitForExit(container!)).toMatchObject({
+      exitStatus: ExitStatus.KILLED_BY_APPMASTER,
+    });
+    await rm.finish('SUCCEEDED');
   });
 });

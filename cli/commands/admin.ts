@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { AdminClient } from '../../client';
 import { quote } from '../../lib/errors';
+import { formatDuration } from '../../lib/units';
 import { withAdmin } from '../cluster';
 import { UsageError } from '../failure';
 import { clusterOption, examples, jsonOption } from '../options';
@@ -109,6 +110,16 @@ export function addAdminCommand(program: Command): void {
     .action((flags: { json?: true }, command: Command) =>
       withAdmin(command, (client) => refreshQueues(client, flags.json === true)),
     );
+  subcommand(admin, 'roll-keys', "replace the keys of applications' tokens now").action(
+    (_flags: unknown, command: Command) =>
+      withAdmin(command, async (client) => {
+        const { overlapMs } = await client.rollKeys();
+        say(
+          `Rolled the keys. The old ones stop working in ${formatDuration(overlapMs)}, ` +
+            'except for the applications that are unfinished now, which keep theirs.',
+        );
+      }),
+  );
   addNodeCommands(admin);
   addUserCommands(subcommand(admin, 'user', 'add, list and revoke users'));
 }

@@ -73,6 +73,7 @@ export function resourceManagerSettings(values: ResourceManagerValues): Resource
     amExpiryMs: values['am-expiry'],
     grantExpiryMs: values['grant-expiry'],
     amMaxAttempts: values['am-max-attempts'],
+    keyRollIntervalMs: values['key-roll-interval'],
     maxCompletedApplications: values['max-completed-applications'],
     uploadRetentionMs: values['upload-retention'],
     logRetentionMs: values['log-retention'],

@@ -151,6 +151,11 @@ export const RESOURCE_MANAGER = {
       default: '10000',
       description: 'how many ended applications are kept',
     },
+    'key-roll-interval': {
+      type: duration(1000),
+      default: '1d',
+      description: "how often the keys of applications' tokens are replaced",
+    },
     'upload-retention': {
       type: duration(60_000),
       default: '7d',

@@ -87,11 +87,15 @@ export interface RegisterNodeRequest {
   readonly health?: NodeHealth | undefined;
 }
 
-export interface RegisterNodeResponse {
-  readonly epoch: number;
-  readonly registration: number;
+/** Derived for one node, oldest first. */
+export interface NodeKeys {
   readonly containerTokenKeys: readonly MasterKey[];
   readonly nmTokenKeys: readonly MasterKey[];
+}
+
+export interface RegisterNodeResponse extends NodeKeys {
+  readonly epoch: number;
+  readonly registration: number;
   readonly heartbeatIntervalMs: number;
   readonly applicationMasterAddresses: readonly string[];
 }
@@ -124,6 +128,8 @@ export interface NodeOrders {
   readonly kind: 'orders';
   readonly responseId: number;
   readonly epoch: number;
+  /** Set when they have changed. They replace the node's. */
+  readonly keys?: NodeKeys | undefined;
   readonly containersToLaunch: readonly LaunchOrder[];
   readonly containersToStop: readonly StopOrder[];
   readonly containersToForget: readonly string[];

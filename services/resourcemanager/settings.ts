@@ -20,6 +20,8 @@ export interface ClusterSettings {
   readonly grantExpiryMs: number;
   /** For ApplicationMasters whose submission names no number. */
   readonly amMaxAttempts: number;
+  /** A roll also waits until the keys from before the last one are gone. */
+  readonly keyRollIntervalMs: number;
   readonly maxCompletedApplications: number;
   /** How long a container's logs are kept once they are stored. */
   readonly logRetentionMs: number;
@@ -59,6 +61,7 @@ export const DEFAULT_CLUSTER_SETTINGS: ClusterSettings = {
   amExpiryMs: 60_000,
   grantExpiryMs: 600_000,
   amMaxAttempts: 2,
+  keyRollIntervalMs: 24 * 3600 * 1000,
   maxCompletedApplications: 10_000,
   logRetentionMs: 30 * 24 * 3600 * 1000,
   maxStoredLogMb: 4096,

@@ -66,7 +66,9 @@ export function heartbeatReplyToWire(reply: NodeHeartbeatReply): wire.NodeHeartb
         ...order,
         launchContext: launchContextToWire(order.launchContext),
       }));
-      return { message: { $case: 'orders', orders: { ...reply, containersToLaunch } } };
+      return {
+        message: { $case: 'orders', orders: { ...reply, keys: reply.keys, containersToLaunch } },
+      };
     }
   }
 }

@@ -1,7 +1,7 @@
 /** Decides which tokens this node honours. */
 import { HeddleError, quote } from '../../../lib/errors';
 import { applicationOfContainer } from '../../../lib/ids';
-import type { RegisterNodeResponse } from '../../../lib/protocol/nodes';
+import type { NodeKeys, RegisterNodeResponse } from '../../../lib/protocol/nodes';
 import {
   type ContainerIdentity,
   type IdentityOf,
@@ -41,6 +41,10 @@ export class Admission {
   openFor(registration: RegisterNodeResponse): void {
     this.registration = registration;
     this.open = true;
+  }
+
+  replaceKeys(keys: NodeKeys): void {
+    this.registration &&= { ...this.registration, ...keys };
   }
 
   /** Honours no lease until the next registration. */

@@ -276,6 +276,7 @@ export class NodeCore {
 
   /** Stops come first, so that a launch that the same reply takes back never runs. */
   private obey(orders: NodeOrders): void {
+    if (orders.keys) this.admission.replaceKeys(orders.keys);
     for (const order of orders.containersToStop) this.obeyStop(order);
     for (const order of orders.containersToLaunch) this.obeyLaunch(order);
     for (const containerId of orders.containersToForget) this.containers.forget(containerId);

@@ -2,6 +2,7 @@
 import { HeddleError } from '../../../lib/errors';
 import { applicationOfContainer } from '../../../lib/ids';
 import type { AmRmIdentity, FileIdentity, NodeIdentity, UserIdentity } from '../../../lib/tokens';
+import { signWithNewest } from './keys';
 import { activeAttempt } from './masters';
 import { accessibleApplication, attemptReports, findApplication } from './reports';
 import type { Application, State } from './state';
@@ -83,10 +84,12 @@ export function logSource(
   const application = readableApplication(state, reader, applicationOfContainer(containerId));
   const { id: applicationId, user } = application.submission;
   const nodeId = nodeOfContainer(state, containerId, recordedNodeId);
-  const phase = state.nodes.get(nodeId)?.state ?? 'LOST';
+  const node = state.nodes.get(nodeId);
+  const phase = node?.state ?? 'LOST';
+  const { nmTokenKeys } = node?.keys ?? state.keys.forNode(nodeId);
   return {
     nodeId,
-    nmToken: state.keys.sign({ kind: 'nm', applicationId, nodeId, user }),
+    nmToken: signWithNewest({ kind: 'nm', applicationId, nodeId, user }, nmTokenKeys),
     presence: phase === 'LOST' ? 'gone' : phase === 'SHUTDOWN' ? 'leaving' : 'in cluster',
     // After a restart, only the node can say which of its containers are still running.
     isLive: phase === 'NEW' || application.containers.has(containerId),

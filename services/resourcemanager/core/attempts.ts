@@ -35,6 +35,7 @@ export function createAttempt(
     completions: new Map(),
     sentCompletions: [],
     nmTokensSent: new Map(),
+    nodeKeyChangesSeen: 0,
     earlyReleases: new Set(),
   };
 }

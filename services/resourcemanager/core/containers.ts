@@ -78,7 +78,7 @@ export function issueLease(state: State, container: RmContainer): string {
     epoch: state.epoch,
     registration: node.registration,
   } as const;
-  return signWithNewest(identity, node.keys.container);
+  return signWithNewest(identity, node.keys.containerTokenKeys);
 }
 
 /** A container whose token never left ends here and now. Any other ends when its node says so. */

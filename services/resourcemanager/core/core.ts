@@ -43,6 +43,7 @@ import { Clock } from './clock';
 import { killApplication } from './endings';
 import { canSchedule, schedule } from './grants';
 import { IdIssuer } from './id-issuer';
+import { keyOverlapMs, planKeyRoll, rollKeys } from './key-rolls';
 import { completeKeys, KeyRing } from './keys';
 import { activeAttempt, allocate, finishMaster, registerMaster } from './masters';
 import { nodeHeartbeat } from './node-heartbeat';
@@ -90,11 +91,17 @@ function startEpoch({
     epoch: (previous?.epoch ?? 0) + 1,
     clusterTimestamp: Math.max(nowMs, (previous?.clusterTimestamp ?? 0) + 1),
     keys: completeKeys(previous?.keys ?? {}, newSecret),
+    keysRolledAtMs: previous?.keysRolledAtMs ?? nowMs,
   };
   const writes = new Writes(outbox);
-  writes.add({ kind: 'cluster', id: CLUSTER_RECORD_ID, value: cluster });
+  const applications: State['applications'] = new Map();
   const clock = new Clock(nowMs);
-  const keys = new KeyRing(cluster.keys);
+  const keys = new KeyRing(
+    cluster,
+    writes,
+    newSecret,
+    (id) => applications.get(id)?.submission.keyId,
+  );
   return {
     settings,
     outbox,
@@ -102,11 +109,13 @@ function startEpoch({
     writes,
     clock,
     keys,
+    keyTimer: undefined,
+    nodeKeyChanges: 0,
     epoch: cluster.epoch,
     users: new Users(stored.user, cluster.epoch, keys, writes),
     ids: new IdIssuer(cluster.clusterTimestamp),
     scheduler: new Scheduler(settings, queues, clock, log),
-    applications: new Map(),
+    applications,
     retired: new Set(),
     nodes: new Map(),
     awaitedNodes: new Set(),
@@ -135,6 +144,7 @@ export class ResourceManagerCore {
   constructor(options: CoreOptions) {
     this.state = startEpoch(options);
     recover(this.state, options.stored);
+    planKeyRoll(this.state);
   }
 
   // For the shell.
@@ -297,6 +307,12 @@ export class ResourceManagerCore {
 
   refreshNodes(lists: HostLists, grace?: { readonly timeoutMs: number | undefined }): NodeReport[] {
     return refreshHostLists(this.state, lists, grace).map((each) => nodeReport(this.state, each));
+  }
+
+  /** Durable. Returns how long the old keys go on working. */
+  rollKeys(): number {
+    rollKeys(this.state);
+    return keyOverlapMs(this.state);
   }
 
   joinSecret(): string {

@@ -10,7 +10,6 @@ import {
   type FinishMasterRequest,
   type KnownContainer,
   nextResponseId,
-  type NmToken,
   type NodeUpdate,
   type PreemptionMessage,
   type RegisterMasterRequest,
@@ -22,8 +21,8 @@ import { markStarted, watchMaster } from './attempts';
 import { forgetOnNode, issueLease, stopContainer, tellMaster } from './containers';
 import { endApplication } from './endings';
 import { schedule } from './grants';
-import { signWithNewest } from './keys';
-import { type Attempt, isActive, scheduledOf, type State } from './state';
+import { takeNmTokens } from './nm-tokens';
+import { type Attempt, isActive, type Node, scheduledOf, type State } from './state';
 
 const LONGEST_HEARTBEAT_INTERVAL_MS = 3000;
 export const RELEASED = 'Released by the ApplicationMaster.';
@@ -143,9 +142,8 @@ function takeGrants(
   state: State,
   attempt: Attempt,
 ): Pick<AllocateResponse, 'allocatedContainers' | 'nmTokens'> {
-  const { id: applicationId, user } = attempt.application.submission;
   const allocatedContainers: Container[] = [];
-  const nmTokens: NmToken[] = [];
+  const nodes: Node[] = [];
   for (const [container, { ask, locality }] of attempt.unfetched) {
     if (allocatedContainers.length === LIMITS.allocateBatch) break;
     attempt.unfetched.delete(container);
@@ -163,14 +161,9 @@ function takeGrants(
       allocationRequestId: ask.requestId,
       expiresAtMs: container.expiresAtMs,
     });
-    if (attempt.nmTokensSent.get(nodeId) === node.registration) continue;
-    attempt.nmTokensSent.set(nodeId, node.registration);
-    nmTokens.push({
-      nodeId,
-      token: signWithNewest({ kind: 'nm', applicationId, nodeId, user }, node.keys.nm),
-    });
+    nodes.push(node);
   }
-  return { allocatedContainers, nmTokens };
+  return { allocatedContainers, nmTokens: takeNmTokens(state, attempt, nodes) };
 }
 
 /** This call confirms the completions of the last reply, and its own reply takes the next ones. */

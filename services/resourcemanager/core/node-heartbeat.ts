@@ -7,6 +7,7 @@ import type {
   NodeResync,
 } from '../../../lib/protocol/nodes';
 import { issueLease } from './containers';
+import { exchangeKeys } from './key-rolls';
 import { setHealth } from './node-service';
 import { heartbeatIntervalMs, takeStatuses } from './nodes';
 import type { Node, State } from './state';
@@ -82,6 +83,7 @@ export function nodeHeartbeat(
     kind: 'orders',
     responseId: nextResponseId(expected),
     epoch: state.epoch,
+    keys: exchangeKeys(state, node),
     containersToLaunch: takeLaunches(state, node),
     containersToStop: drain(node.toStop),
     containersToForget: drain(node.toForget),

@@ -13,6 +13,7 @@ import {
 import { checkResource, fitsIn, formatResource } from '../../../lib/resources';
 import { applyStatus, completeContainer } from './completions';
 import { addContainer, forgetRepeated, linkToNode, stopContainer } from './containers';
+import { giveKeys } from './key-rolls';
 import { NODE } from './lifecycles';
 import { findActiveAttempt, RELEASED } from './masters';
 import { addNode, dropOrders, heartbeatIntervalMs, stopAwaiting, watchNode } from './nodes';
@@ -167,8 +168,7 @@ export function registerNode(
   return {
     epoch: state.epoch,
     registration: node.registration,
-    containerTokenKeys: node.keys.container,
-    nmTokenKeys: node.keys.nm,
+    ...giveKeys(state, node),
     heartbeatIntervalMs: heartbeatIntervalMs(state),
   };
 }

@@ -22,6 +22,8 @@ export function addNode(state: State, record: NodeRecord): Node {
     record,
     scheduled: state.scheduler.createNode(record.id),
     keys: state.keys.forNode(record.id),
+    offeredKeys: undefined,
+    keysVersion: state.keys.version,
     state: 'NEW',
     service: { state: 'IN_SERVICE', timer: undefined },
     health: { healthy: true, report: '' },

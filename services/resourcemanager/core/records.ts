@@ -24,6 +24,7 @@ export interface ClusterRecord {
   readonly clusterTimestamp: number;
   /** By kind of token. The last of a list signs; all of them verify. */
   readonly keys: Readonly<Record<string, readonly KeyRecord[]>>;
+  readonly keysRolledAtMs: number;
 }
 
 export interface UserRecord extends User {
@@ -65,6 +66,8 @@ export interface Submission {
   readonly maxAttempts: number;
   readonly failuresValidityMs: number;
   readonly lifetimeMs: number;
+  /** Of the keys that sign its attempts' tokens, for as long as it lives. */
+  readonly keyId: number;
 }
 
 export interface Outcome {

@@ -5,7 +5,13 @@ import type { AllocateResponse, NodeUpdate } from '../../../lib/protocol/allocat
 import type { ApplicationState, AttemptReport } from '../../../lib/protocol/applications';
 import type { CompletedContainer, ContainerReport, Usage } from '../../../lib/protocol/containers';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
-import type { HostLists, NodeHealth, NodeOrders, StopOrder } from '../../../lib/protocol/nodes';
+import type {
+  HostLists,
+  NodeHealth,
+  NodeKeys,
+  NodeOrders,
+  StopOrder,
+} from '../../../lib/protocol/nodes';
 import type { Resource } from '../../../lib/resources';
 import type { Timer } from '../../../lib/timers';
 import type { Allocation, Grant, SchedulerApplication } from '../scheduler/application';
@@ -14,7 +20,7 @@ import type { Scheduler } from '../scheduler/scheduler';
 import type { ClusterSettings } from '../settings';
 import type { Clock, Liveness } from './clock';
 import type { IdIssuer } from './id-issuer';
-import type { KeyRing, NodeKeys } from './keys';
+import type { KeyRing } from './keys';
 import type {
   ApplicationPhase,
   AttemptPhase,
@@ -34,6 +40,10 @@ export interface State {
   readonly writes: Writes;
   readonly log: Logger;
   readonly keys: KeyRing;
+  /** Runs until the old keys are dropped, and then until the next roll. */
+  keyTimer: Timer | undefined;
+  /** How often any node has been given keys. */
+  nodeKeyChanges: number;
   readonly users: Users;
   readonly ids: IdIssuer;
   readonly scheduler: Scheduler;
@@ -106,8 +116,9 @@ export interface Attempt {
   /** Completions that the AM has not been sent, and those that its next call will confirm. */
   readonly completions: Map<string, Completion>;
   sentCompletions: Completion[];
-  /** The node registration for which the AM has an NM token, by node id. */
-  readonly nmTokensSent: Map<string, number>;
+  /** The registration and key for which the AM has an NM token, by node id. */
+  readonly nmTokensSent: Map<string, string>;
+  nodeKeyChangesSeen: number;
   /** Containers released while their nodes were still awaited. */
   readonly earlyReleases: Set<string>;
 }
@@ -139,7 +150,11 @@ export interface RmContainer {
 export interface Node {
   record: NodeRecord;
   readonly scheduled: SchedulerNode;
-  readonly keys: NodeKeys;
+  /** Those that it is known to have, and those in its last reply. */
+  keys: NodeKeys;
+  offeredKeys: NodeKeys | undefined;
+  /** The key ring's version when it was last sent any. */
+  keysVersion: number;
   state: NodePhase;
   readonly service: { state: ServicePhase; timer: Timer | undefined };
   health: NodeHealth;

@@ -77,5 +77,6 @@ export function checkSubmission(
 
     maxAttempts,
     failuresValidityMs,
+    keyId: state.keys.keyId,
   };
 }

@@ -55,6 +55,8 @@ export function adminRoutes(
       nodes: (await host.runDurably((core) => core.undrain(node))).map(nodeReportToWire),
     }),
 
+    rollKeys: async () => ({ overlapMs: await host.runDurably((core) => core.rollKeys()) }),
+
     async addUser({ user }) {
       const token = await host.runDurably((core) =>
         core.users.add(userFromWire(required('user', user))),

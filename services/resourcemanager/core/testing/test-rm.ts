@@ -9,6 +9,7 @@ import type {
   LaunchOrder,
   NodeContainer,
   NodeHeartbeat,
+  NodeKeys,
   RegisterNodeRequest,
 } from '../../../../lib/protocol/nodes';
 import { type LoadedQueues, NO_QUEUE_FILE } from '../../../../lib/queues/loader';
@@ -207,6 +208,7 @@ export class TestNode {
   readonly containers = new Map<string, NodeContainer>();
   readonly launches: LaunchOrder[] = [];
   readonly finishedApplications: string[] = [];
+  keys!: NodeKeys;
   session = { epoch: 0, registration: 0, responseId: 0 };
   private changed = new Map<string, ContainerStatus>();
 
@@ -224,11 +226,12 @@ export class TestNode {
       runningApplications: [],
       ...this.request,
     };
-    const { epoch, registration } = this.rm.core.registerNode(this.id, {
+    const { epoch, registration, ...keys } = this.rm.core.registerNode(this.id, {
       ...request,
       containers: [...this.containers.values()],
     });
     this.session = { epoch, registration, responseId: 0 };
+    this.keys = keys;
     this.changed.clear();
     this.rm.flush();
   }
@@ -266,6 +269,7 @@ export class TestNode {
     }
     this.changed.clear();
     this.session.responseId = reply.responseId;
+    this.keys = reply.keys ?? this.keys;
     this.launches.push(...reply.containersToLaunch);
     this.finishedApplications.push(...reply.finishedApplications);
     for (const order of reply.containersToLaunch) this.start(order.containerToken);
