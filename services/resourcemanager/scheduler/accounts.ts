@@ -26,6 +26,13 @@ export class Account {
 
 export type Column = keyof Account;
 
+/** The same as `account[column]`, which V8 would look up by name at every call. */
+export function columnOf(account: Account, column: Column): number[] {
+  if (column === 'used') return account.used;
+  if (column === 'pending') return account.pending;
+  return column === 'reserved' ? account.reserved : account[column];
+}
+
 export function heldBy({ used, reserved }: Account): number[] {
   const held = [...used];
   addTo(held, reserved, -1);
@@ -56,12 +63,17 @@ export class Share extends Account {
   fairShare: Vector = zero();
   rank: Rank = [];
 
+  /** This share, then its ancestors. */
+  readonly lineage: readonly Share[];
   /** The children that have an awake lane somewhere below, in order. */
   readonly awake: Share[] = [];
   readonly lanes = new Map<string, Lane>();
   readonly awakeLanes: Lane[] = [];
+  lanesInOrder = true;
   /** Lanes of this queue or below it that a limit of this queue stops. */
   readonly sleepingLanes: Lane[] = [];
+  /** Rises whenever its limits are to be looked at afresh. */
+  wakings = 0;
   /** The first ask that the maximum stopped. Later ones must leave room for it. */
   heldFor: Ask | undefined;
   /** An ask that cannot fit under the maximum until ApplicationMasters leave. None may come. */
@@ -81,15 +93,11 @@ export class Share extends Account {
     readonly parent: Share | undefined,
   ) {
     super();
+    this.lineage = [this, ...(parent?.lineage ?? [])];
   }
 
   get children(): Share[] {
     return [...this.queue.children.values()].map((child) => child.shareOf(this.partition));
-  }
-
-  /** This share, then its ancestors. */
-  get lineage(): Share[] {
-    return this.parent ? [this, ...this.parent.lineage] : [this];
   }
 
   /** This share and all below it, each parent before its children. */
@@ -101,6 +109,8 @@ export class Share extends Account {
 /** A user's account in a leaf. */
 export class UserShare extends Account {
   seats = 0;
+  /** Whether it is among its leaf's `activeUsers`. */
+  isActive = false;
 
   constructor(readonly name: string) {
     super();

@@ -16,8 +16,32 @@ function checkLocation(location: string): void {
   }
 }
 
-function rowKey(priority: number, requestId: number, location: string): string {
-  return `${askKey(priority, requestId)} ${location}`;
+/** The rows of one call that are for the same ask, by location. */
+export interface AskRows {
+  readonly key: string;
+  readonly priority: number;
+  readonly requestId: number;
+  readonly rows: Map<string, ResourceRequest>;
+}
+
+function checkSameSize(twin: ResourceRequest | undefined, row: ResourceRequest): void {
+  if (!twin?.numContainers || row.numContainers === 0) return;
+  if (fitsIn(twin.capability, row.capability) && fitsIn(row.capability, twin.capability)) return;
+  throw new HeddleError(
+    'INVALID_RESOURCE_REQUEST',
+    `Priority ${row.priority} and request id ${row.allocationRequestId} ask for both ${formatResource(twin.capability)} and ` +
+      `${formatResource(row.capability)}. Give each size its own request id.`,
+  );
+}
+
+function checkRowCount(application: SchedulerApplication, asks: readonly AskRows[]): void {
+  let { rowCount } = application;
+  for (const { key, rows } of asks) {
+    const stored = application.asks.get(key);
+    for (const { resourceName, numContainers } of rows.values())
+      rowCount += Math.sign(numContainers) - Math.sign(stored?.countAt(resourceName) ?? 0);
+  }
+  checkLimit('The number of rows in the ask table', rowCount, LIMITS.askRows);
 }
 
 /**
@@ -29,59 +53,42 @@ export function prepareRows(
   rows: readonly ResourceRequest[],
   unseen: Iterable<Grant>,
   normalise: (row: ResourceRequest) => Resource,
-): ResourceRequest[] {
+): AskRows[] {
   if (rows.length === 0) return [];
-  const granted = new Map<string, number>();
-  for (const { ask, rows: locations } of unseen) {
-    for (const location of locations) {
-      const key = rowKey(ask.priority, ask.requestId, location);
-      granted.set(key, (granted.get(key) ?? 0) + 1);
-    }
-  }
-
-  const prepared = new Map<string, ResourceRequest>();
-  for (const row of rows) {
-    const { priority, allocationRequestId, resourceName, numContainers } = row;
+  const byKey = new Map<string, AskRows>();
+  let current: AskRows | undefined;
+  for (const given of rows) {
+    const { priority, allocationRequestId: requestId, resourceName, numContainers } = given;
     checkLocation(resourceName);
     checkWhole('The number of containers', numContainers, MOST_CONTAINERS_PER_ROW);
-    const key = rowKey(priority, allocationRequestId, resourceName);
-    const capability =
-      resourceName === ANY_LOCATION && numContainers > 0 ? normalise(row) : row.capability;
-    const twin = prepared.get(key);
-    if (
-      twin?.numContainers &&
-      numContainers > 0 &&
-      !(fitsIn(twin.capability, capability) && fitsIn(capability, twin.capability))
-    ) {
-      throw new HeddleError(
-        'INVALID_RESOURCE_REQUEST',
-        `Priority ${priority} and request id ${allocationRequestId} ask for both ${formatResource(twin.capability)} and ` +
-          `${formatResource(capability)}. Give each size its own request id.`,
-      );
+    if (current?.priority !== priority || current.requestId !== requestId) {
+      const key = askKey(priority, requestId);
+      current = byKey.get(key) ?? { key, priority, requestId, rows: new Map() };
+      byKey.set(key, current);
     }
-    prepared.set(key, {
-      ...row,
-      capability,
-      numContainers: Math.max(0, numContainers - (granted.get(key) ?? 0)),
-    });
+    const isSized = resourceName === ANY_LOCATION && numContainers > 0;
+    const row = isSized ? { ...given, capability: normalise(given) } : given;
+    checkSameSize(current.rows.get(resourceName), row);
+    current.rows.set(resourceName, row);
   }
 
-  let rowCount = application.rowCount;
-  for (const row of prepared.values()) {
-    const stored =
-      application.asks
-        .get(askKey(row.priority, row.allocationRequestId))
-        ?.countAt(row.resourceName) ?? 0;
-    rowCount += Math.sign(row.numContainers) - Math.sign(stored);
+  for (const grant of unseen) {
+    const own = byKey.get(grant.ask.key)?.rows;
+    for (const location of own ? grant.rows : []) {
+      const row = own?.get(location);
+      if (row?.numContainers) own?.set(location, { ...row, numContainers: row.numContainers - 1 });
+    }
   }
-  checkLimit('The number of rows in the ask table', rowCount, LIMITS.askRows);
-  return [...prepared.values()];
+  const asks = [...byKey.values()];
+  if (application.rowCount + rows.length > LIMITS.askRows) checkRowCount(application, asks);
+  return asks;
 }
 
 export function checkBlacklist(
   application: SchedulerApplication,
   additions: readonly string[],
 ): void {
+  if (additions.length === 0) return;
   additions.forEach(checkLocation);
   if (additions.includes(ANY_LOCATION)) {
     throw new HeddleError(

@@ -5,8 +5,10 @@ import type { Timer } from '../../../lib/timers';
 import type { Seat } from './accounts';
 import type { SchedulerApplication } from './application';
 import type { Entry } from './backlog';
+import { HostRows } from './host-rows';
 import type { Reservation, SchedulerNode } from './node-pool';
 import type { Partition, Shape } from './partition';
+import type { Sleep } from './sleepers';
 import { type Vector, zero } from './vector';
 
 /** An ApplicationMaster's container counts against the AM share; no other does. */
@@ -21,14 +23,14 @@ export function askKey(priority: number, requestId: number): string {
 
 /** The rows of an ask table that share a priority and a request id. Rows at zero are dropped. */
 export class Ask {
+  readonly key: string;
   resource: Resource = NO_RESOURCE;
   size: Vector = zero();
   /** The `*` row. */
   count = 0;
   relaxToAny = true;
   gang: Gang | undefined;
-  /** Hosts and node ids. */
-  readonly hosts = new Map<string, number>();
+  readonly hosts = new HostRows();
   readonly racks = new Map<string, number>();
   /** Racks whose rows forbid falling back to them. */
   readonly closedRacks = new Set<string>();
@@ -39,6 +41,9 @@ export class Ask {
   /** Nodes to do without: strictly until the time given, and then if any other has room. */
   avoid: { readonly nodeIds: ReadonlySet<string>; readonly untilMs: number } | undefined;
 
+  sleep: Sleep | undefined;
+  /** What `Sleepers` lists it as, or 0 while it does not. */
+  sleeperId = 0;
   /** Its place in the backlog, and among its size's reservers. */
   entry: Entry | undefined;
   heapIndex = -1;
@@ -65,7 +70,9 @@ export class Ask {
     readonly priority: number,
     readonly requestId: number,
     readonly role: Role,
-  ) {}
+  ) {
+    this.key = askKey(priority, requestId);
+  }
 
   get application(): SchedulerApplication {
     return this.seat.application;
@@ -86,17 +93,13 @@ export class Ask {
     return !this.application.blacklists(node);
   }
 
-  get key(): string {
-    return askKey(this.priority, this.requestId);
-  }
-
   get rowCount(): number {
-    return (this.count > 0 ? 1 : 0) + this.hosts.size + this.racks.size;
+    return (this.count > 0 ? 1 : 0) + this.hosts.counts.size + this.racks.size;
   }
 
   countAt(location: string): number {
     if (location === ANY_LOCATION) return this.count;
-    return (isRack(location) ? this.racks : this.hosts).get(location) ?? 0;
+    return (isRack(location) ? this.racks : this.hosts.counts).get(location) ?? 0;
   }
 
   setCount(location: string, count: number): void {
@@ -105,12 +108,15 @@ export class Ask {
       if (count === 0) this.passingSinceMs = undefined;
       return;
     }
-    const rows = isRack(location) ? this.racks : this.hosts;
-    this.preferences += count - (rows.get(location) ?? 0);
+    if (!isRack(location)) {
+      this.preferences += count - this.hosts.set(location, count);
+      return;
+    }
+    this.preferences += count - (this.racks.get(location) ?? 0);
     if (count > 0) {
-      rows.set(location, count);
+      this.racks.set(location, count);
     } else {
-      rows.delete(location);
+      this.racks.delete(location);
       this.closedRacks.delete(location);
     }
   }
@@ -118,14 +124,14 @@ export class Ask {
   setRelax(location: string, relax: boolean): void {
     if (location === ANY_LOCATION) this.relaxToAny = relax;
     else if (!relax && this.racks.has(location)) this.closedRacks.add(location);
-    else this.closedRacks.delete(location);
+    else if (this.closedRacks.size > 0) this.closedRacks.delete(location);
   }
 
   /** The rows that a grant on this node lowers. */
   rowsUsedBy(node: SchedulerNode, locality: Locality): string[] {
     const rows = [ANY_LOCATION];
     if (locality !== 'OFF_SWITCH' && this.racks.has(node.rack)) rows.push(node.rack);
-    if (locality === 'NODE_LOCAL') rows.push(this.hosts.has(node.id) ? node.id : node.host);
+    if (locality === 'NODE_LOCAL') rows.push(this.hosts.counts.has(node.id) ? node.id : node.host);
     return rows;
   }
 }

@@ -5,7 +5,10 @@ import type { Seat, Share } from './accounts';
 import { type Ask, compareAsks } from './ask';
 import type { Engine } from './engine';
 import type { Shape } from './partition';
-import { byRank } from './rank';
+import { byRank, compareRanks } from './rank';
+import { insertInOrder, removeFrom, reorder, restoreOrder } from './short-lists';
+
+const MOST_LANES_FOR_INSERTION = 32;
 
 /** One application's asks in a lane. */
 export interface Entry {
@@ -21,38 +24,38 @@ export interface Lane {
   readonly share: Share;
   readonly shape: Shape;
   readonly entries: Heap<Entry>;
+  /** The first ask of the first entry. */
+  head: Ask;
+  /** Its leaf's `wakings` when the policy last allowed it. */
+  allowedAt: number;
   /** The queue whose limit has put it to sleep. */
   sleepsOn: Share | undefined;
 }
 
-export function headOf(lane: Lane): Ask {
+/** After its entries, or their order, have changed. */
+function findHead(lane: Lane): void {
   const head = lane.entries.peek()?.asks.peek();
   invariant(head, 'a lane is never empty');
-  return head;
+  lane.head = head;
+  lane.share.lanesInOrder = false;
 }
 
-function compareLanes(a: Lane, b: Lane): number {
-  const [first, second] = [headOf(a), headOf(b)];
-  return first.seat === second.seat ? compareAsks(first, second) : byRank(first.seat, second.seat);
+function bySeat(a: Entry, b: Entry): number {
+  return byRank(a.seat, b.seat);
+}
+
+function compareLanes({ head: a }: Lane, { head: b }: Lane): number {
+  return a.seat === b.seat ? compareAsks(a, b) : byRank(a.seat, b.seat);
 }
 
 /** The awake lanes of a leaf, in order. */
 export function orderedLanes(share: Share): readonly Lane[] {
-  return share.awakeLanes.length > 1 ? share.awakeLanes.sort(compareLanes) : share.awakeLanes;
-}
-
-function removeFrom<Item>(list: Item[], item: Item): void {
-  list.splice(list.indexOf(item), 1);
-}
-
-function insertByRank(list: Share[], share: Share): void {
-  let [low, high] = [0, list.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (byRank(list[middle] ?? share, share) < 0) low = middle + 1;
-    else high = middle;
-  }
-  list.splice(low, 0, share);
+  const lanes = share.awakeLanes;
+  if (share.lanesInOrder) return lanes;
+  if (lanes.length > MOST_LANES_FOR_INSERTION) lanes.sort(compareLanes);
+  else restoreOrder(lanes, compareLanes);
+  share.lanesInOrder = true;
+  return lanes;
 }
 
 function isAwake(share: Share): boolean {
@@ -65,9 +68,10 @@ function rouse(lane: Lane): void {
   lane.share.partition.changed = true;
   let wasAwake = isAwake(lane.share);
   lane.share.awakeLanes.push(lane);
+  lane.share.lanesInOrder = false;
   for (let share = lane.share; share.parent && !wasAwake; share = share.parent) {
     wasAwake = isAwake(share.parent);
-    insertByRank(share.parent.awake, share);
+    insertInOrder(share.parent.awake, share, byRank);
   }
 }
 
@@ -87,6 +91,7 @@ export function putToSleep(lane: Lane, on: Share): void {
 /** Has the limits of this queue looked at afresh, starting with the first ask in order. */
 export function wakeLanes(share: Share): void {
   share.heldFor = undefined;
+  share.wakings++;
   for (let lane = share.sleepingLanes.pop(); lane; lane = share.sleepingLanes.pop()) rouse(lane);
 }
 
@@ -108,7 +113,9 @@ function enterLane(engine: Engine, ask: Ask): void {
       key,
       share,
       shape,
-      entries: new Heap<Entry>((a, b) => byRank(a.seat, b.seat)),
+      entries: new Heap<Entry>(bySeat),
+      head: ask,
+      allowedAt: -1,
       sleepsOn: undefined,
     };
     share.lanes.set(key, lane);
@@ -122,6 +129,7 @@ function enterLane(engine: Engine, ask: Ask): void {
     lane.entries.push(ask.entry);
   }
   ask.entry.asks.push(ask);
+  findHead(lane);
   partition.changed = true;
   wakeLineage(share);
 }
@@ -134,10 +142,14 @@ function leaveLane(ask: Ask, entry: Entry): void {
   // Room may have been held for it, and the next in its lane may have more luck.
   wakeLineage(share);
   share.partition.changed = true;
-  if (asks.size > 0) return;
-  seat.entries.delete(lane);
-  lane.entries.remove(entry);
-  if (lane.entries.size > 0) return;
+  if (asks.size === 0) {
+    seat.entries.delete(lane);
+    lane.entries.remove(entry);
+  }
+  if (lane.entries.size > 0) {
+    findHead(lane);
+    return;
+  }
   retire(lane);
   share.lanes.delete(lane.key);
   shape.lanes--;
@@ -158,7 +170,7 @@ export function unfile(ask: Ask): void {
 
 /** Puts the ask wherever its present state says that it belongs. */
 export function refile(engine: Engine, ask: Ask): void {
-  const awake = ask.application.phase === 'admitted' && !engine.sleepers.has(ask);
+  const awake = ask.application.phase === 'admitted' && !ask.sleep;
   const reserves = awake && ask.reserved > 0 && !ask.gang;
   if (reserves && !ask.reservingAs) {
     ask.reservingAs = ask.partition.shapeOf(ask.size);
@@ -172,15 +184,21 @@ export function refile(engine: Engine, ask: Ask): void {
 }
 
 export function rerankSeat(engine: Engine, seat: Seat): void {
-  seat.rank = engine.policy.rankApplication(seat);
-  for (const entry of seat.entries.values()) entry.lane.entries.update(entry);
+  const rank = engine.policy.rankApplication(seat);
+  if (compareRanks(rank, seat.rank) === 0) return;
+  seat.rank = rank;
+  for (const entry of seat.entries.values()) {
+    entry.lane.entries.update(entry);
+    findHead(entry.lane);
+  }
 }
 
 export function rerankShare(engine: Engine, share: Share): void {
   const siblings = share.parent?.awake;
   if (!siblings) return;
-  share.rank = engine.policy.rankQueue(share);
+  const rank = engine.policy.rankQueue(share);
+  if (compareRanks(rank, share.rank) === 0) return;
+  share.rank = rank;
   if (siblings.length < 2 || !isAwake(share)) return;
-  removeFrom(siblings, share);
-  insertByRank(siblings, share);
+  reorder(siblings, siblings.indexOf(share), byRank);
 }

@@ -114,9 +114,10 @@ export function unreserve(
 
 /** Gives up one slot: an ordinary one before one that is being preempted for, the newest first. */
 export function unreserveOne(engine: Engine, ask: Ask): void {
-  const reservations = [...ask.reservations];
-  const reservation = reservations.findLast(({ promised }) => !promised) ?? reservations.at(-1);
-  if (reservation) unreserve(engine, reservation, 1);
+  let chosen: Reservation | undefined;
+  for (const reservation of ask.reservations)
+    if (!reservation.promised || chosen?.promised !== false) chosen = reservation;
+  if (chosen) unreserve(engine, chosen, 1);
 }
 
 export function closeNode(engine: Engine, ask: Ask, node: SchedulerNode): void {
@@ -133,10 +134,10 @@ export function closeQueue(engine: Engine, ask: Ask, share: Share): void {
 /** Lets ApplicationMasters back in wherever this ask kept them out. */
 function reopen(engine: Engine, ask: Ask): void {
   for (const node of ask.closedNodes) {
+    ask.closedNodes.delete(node);
     node.closedFor = undefined;
     engine.sleepers.wakeFor(node);
   }
-  ask.closedNodes.clear();
   for (let share: Share | undefined = ask.seat.share; share; share = share.parent) {
     if (share.closedFor !== ask) continue;
     share.closedFor = undefined;

@@ -3,14 +3,15 @@ import { ANY_LOCATION, type Gang, type ResourceRequest } from '../../../lib/prot
 import type { Resource } from '../../../lib/resources';
 import type { Seat } from './accounts';
 import type { Grant, SchedulerApplication } from './application';
-import { Ask, askKey, type Role } from './ask';
-import { checkBlacklist, prepareRows } from './ask-rows';
+import { Ask, type Role } from './ask';
+import { type AskRows, checkBlacklist, prepareRows } from './ask-rows';
 import { refile, unfile } from './backlog';
 import { dropClaims, overrideLowerClaims, unreserve, unreserveOne } from './claims';
 import { type Engine, partitionOf } from './engine';
 import { checkRequest } from './feasibility';
 import { seatOf, setPending } from './ledger';
 import { localityOn } from './placement';
+import { isSame } from './vector';
 
 export interface DemandChange {
   readonly ask: readonly ResourceRequest[];
@@ -45,7 +46,7 @@ export function changeAsk(engine: Engine, ask: Ask, change: () => void = () => u
 /** Takes the ask out of everything but its application's table. `changeAsk` puts it back. */
 export function suspendAsk(engine: Engine, ask: Ask): void {
   dropClaims(engine, ask);
-  engine.sleepers.remove(ask);
+  engine.sleepers.forget(ask);
   unfile(ask);
   setPending(engine, ask, 0);
   trackGang(ask, false);
@@ -60,11 +61,7 @@ function setTerms(
   gang: Gang | undefined,
 ): void {
   const size = engine.types.toVector(resource);
-  if (
-    seat === ask.seat &&
-    size.join() === ask.size.join() &&
-    gang?.onePerNode === ask.gang?.onePerNode
-  )
+  if (seat === ask.seat && isSame(size, ask.size) && gang?.onePerNode === ask.gang?.onePerNode)
     return;
   suspendAsk(engine, ask);
   ask.resource = resource;
@@ -98,18 +95,24 @@ export function askForFirstContainer(
     overrideLowerClaims(engine, ask.seat.share, application.priority);
 }
 
-function applyRow(engine: Engine, application: SchedulerApplication, row: ResourceRequest): Ask {
-  const { priority, allocationRequestId, resourceName, numContainers } = row;
+function applyRows(
+  engine: Engine,
+  application: SchedulerApplication,
+  { key, priority, requestId, rows }: AskRows,
+): Ask {
   const ask =
-    application.asks.get(askKey(priority, allocationRequestId)) ??
-    new Ask(seatFor(engine, application, undefined), priority, allocationRequestId, 'task');
+    application.asks.get(key) ??
+    new Ask(seatFor(engine, application, undefined), priority, requestId, 'task');
   changeAsk(engine, ask, () => {
-    if (resourceName === ANY_LOCATION && numContainers > 0) {
-      setTerms(engine, ask, row.capability, seatFor(engine, application, row.label), row.gang);
-      if (ask.gang && numContainers !== ask.count) suspendAsk(engine, ask);
+    for (const row of rows.values()) {
+      const { resourceName, numContainers } = row;
+      if (resourceName === ANY_LOCATION && numContainers > 0) {
+        setTerms(engine, ask, row.capability, seatFor(engine, application, row.label), row.gang);
+        if (ask.gang && numContainers !== ask.count) suspendAsk(engine, ask);
+      }
+      ask.setCount(resourceName, numContainers);
+      ask.setRelax(resourceName, row.relaxLocality);
     }
-    ask.setCount(resourceName, numContainers);
-    ask.setRelax(resourceName, row.relaxLocality);
   });
   return ask;
 }
@@ -131,7 +134,7 @@ export function changeDemand(
   unseen: Iterable<Grant>,
 ): void {
   const { blacklistAdditions: additions, blacklistRemovals: removals } = change;
-  const rows = prepareRows(application, change.ask, unseen, (row) =>
+  const prepared = prepareRows(application, change.ask, unseen, (row) =>
     checkRequest(engine, application.queue, {
       resource: row.capability,
       label: row.label ?? application.spec.label,
@@ -143,7 +146,7 @@ export function changeDemand(
 
   for (const location of additions) application.blacklist.add(location);
   for (const location of removals) application.blacklist.delete(location);
-  const changed = new Set(rows.map((row) => applyRow(engine, application, row)));
+  const changed = new Set(prepared.map((rows) => applyRows(engine, application, rows)));
   for (const ask of additions.length + removals.length > 0 ? application.asks.values() : []) {
     ask.noRoomAt = ask.hopelessAt = -1;
     ask.partition.changed = true;

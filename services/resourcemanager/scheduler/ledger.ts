@@ -6,7 +6,7 @@ import {
   entitleRoot,
 } from '../../../lib/queues/capacities';
 import type { Resource } from '../../../lib/resources';
-import { type Column, Seat, type Share, UserShare } from './accounts';
+import { type Column, columnOf, Seat, type Share, UserShare } from './accounts';
 import type { SchedulerApplication } from './application';
 import type { Ask } from './ask';
 import { rerankSeat, rerankShare, wakeLanes } from './backlog';
@@ -59,14 +59,15 @@ export function post(
   count: number,
 ): void {
   const { share: leaf, user } = seat;
-  addTo(seat[column], size, count);
-  addTo(user[column], size, count);
+  addTo(columnOf(seat, column), size, count);
+  addTo(columnOf(user, column), size, count);
   for (let share: Share | undefined = leaf; share; share = share.parent)
-    addTo(share[column], size, count);
+    addTo(columnOf(share, column), size, count);
 
-  const wasActive = leaf.activeUsers.has(user);
+  const wasActive = user.isActive;
   if (column === 'used' && wasActive) addTo(leaf.activeUsersUsed, size, count);
   if (column === 'pending' && wasActive === isZero(user.pending)) {
+    user.isActive = !wasActive;
     if (wasActive) leaf.activeUsers.delete(user);
     else leaf.activeUsers.add(user);
     addTo(leaf.activeUsersUsed, user.used, wasActive ? -1 : 1);

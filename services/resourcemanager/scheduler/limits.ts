@@ -1,6 +1,7 @@
 /** The limits on one more grant. The engine acts on the first refusal; `why` prints them all. */
 import type { Share } from './accounts';
 import type { Ask } from './ask';
+import type { Lane } from './backlog';
 import type { Engine } from './engine';
 import type { PolicyRefusal } from './policies/policy';
 import { combine, exceeds } from './vector';
@@ -25,16 +26,31 @@ function queueRefusal(ask: Ask, share: Share): LimitRefusal | undefined {
     : undefined;
 }
 
-/** The policy's come first: an ask that they stop has no claim on a queue's room. */
-export function firstRefusal(engine: Engine, ask: Ask): LimitRefusal | undefined {
+function policyRefusal(engine: Engine, ask: Ask): LimitRefusal | undefined {
   const { share: leaf } = ask.seat;
   const own = engine.policy.limitsUsers(leaf) ? engine.policy.refusals(ask)[0] : undefined;
-  if (own) return { ...own, share: leaf };
-  for (let share: Share | undefined = leaf; share; share = share.parent) {
+  return own && { ...own, share: leaf };
+}
+
+function firstQueueRefusal(ask: Ask): LimitRefusal | undefined {
+  for (let share: Share | undefined = ask.seat.share; share; share = share.parent) {
     const refusal = queueRefusal(ask, share);
     if (refusal) return refusal;
   }
   return undefined;
+}
+
+/**
+ * The first limit that stops the lane's first ask. The policy's come first: an ask that they stop
+ * has no claim on a queue's room. Their consent holds until something in the leaf changes.
+ */
+export function laneRefusal(engine: Engine, lane: Lane): LimitRefusal | undefined {
+  if (lane.allowedAt !== lane.share.wakings) {
+    const refusal = policyRefusal(engine, lane.head);
+    if (refusal) return refusal;
+    lane.allowedAt = lane.share.wakings;
+  }
+  return firstQueueRefusal(lane.head);
 }
 
 export function allRefusals(engine: Engine, ask: Ask): LimitRefusal[] {

@@ -1,7 +1,7 @@
 import { parseAddress } from '../../../lib/address';
 import type { Ask } from './ask';
 import type { Partition } from './partition';
-import { RoomIndex, type Slot } from './room-index';
+import { RoomIndex, Slot } from './room-index';
 import { addTo, type Vector, zero } from './vector';
 
 /** Room on one node that is being gathered for an ask. Only a gang or preemption takes several slots. */
@@ -27,8 +27,8 @@ export class SchedulerNode {
   closedFor: Ask | undefined;
   /** Whether new containers may go here. */
   accepting = false;
-  readonly inPool: Slot<SchedulerNode> = { node: this, heapIndex: -1, bucket: undefined };
-  readonly inRack: Slot<SchedulerNode> = { node: this, heapIndex: -1, bucket: undefined };
+  readonly inPool: Slot<SchedulerNode> = new Slot<SchedulerNode>(this);
+  readonly inRack: Slot<SchedulerNode> = new Slot<SchedulerNode>(this);
 
   constructor(
     readonly id: string,
@@ -61,6 +61,8 @@ export class NodePool {
   readonly nodes = new Set<SchedulerNode>();
   /** Rises whenever room appears, so that a failed search need not be repeated before then. */
   openings = 0;
+  /** Rises whenever a node comes, goes or changes its rack. */
+  topology = 0;
   readonly index = new RoomIndex<SchedulerNode>();
   private readonly byLocation = new Map<string, SchedulerNode[]>();
   private readonly racks = new Map<string, Rack>();
@@ -86,6 +88,7 @@ export class NodePool {
     node.accepting = accepting;
     if (accepting) this.list(node);
     this.openings++;
+    this.topology++;
   }
 
   /** Takes room for `count` containers, or gives it back if that is negative. */
@@ -94,7 +97,7 @@ export class NodePool {
     if (count < 0) this.openings++;
     if (!node.accepting) return;
     this.index.place(node.inPool);
-    this.rackIndex(node.rack)?.place(node.inRack);
+    if (!node.inRack.isStale) this.rackIndex(node.rack)?.place(node.inRack);
   }
 
   private list(node: SchedulerNode): void {

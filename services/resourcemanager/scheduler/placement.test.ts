@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { GB, row, type TestMaster, TestRm } from '../core/testing/test-rm';
-import { RoomIndex, type Slot } from './room-index';
+import { RoomIndex, Slot } from './room-index';
 import { roundSize } from './sizes';
 import { fits } from './vector';
 
@@ -49,6 +49,27 @@ test('a strict ask for a host that joins later is served then', () => {
   rm.addNode('c1:2', GB);
   rm.addNode('c1:1', GB);
   expect(where(master.run())).toEqual(['c1:1 NODE_LOCAL']);
+});
+
+test('an ask that has slept before is woken by a host that it names later, and by no other', () => {
+  const [first, second] = master.run(at('a1'), at('a2'), at('*', 2, false));
+  expect(master.run(at('a1'), at('*', 1, false))).toEqual([]);
+  expect(master.run(at('a1', 0), at('a2'))).toEqual([]);
+  const release = (nodeId) => {
+    master.allocate({ release: [[first!, second!].find((held) => held.nodeId === nodeId)!.id] });
+    rm.settle();
+    return where(master.run());
+  };
+  expect([release('a1:1'), release('a2:1')]).toEqual([[], ['a2:1 NODE_LOCAL']]);
+});
+
+test("an ask falls back to its hosts' racks as they are now, after the nodes change", () => {
+  master.run(at('a1'), at('*', 1, false));
+  master.run(at('a1', 3), at('*', 3));
+  expect(later(1000)).toEqual(['a2:1 RACK_LOCAL']);
+  expect(master.run(at('c1', 2))).toEqual([]);
+  rm.addNode('c1:1', { memoryMb: 32, vcores: 0 }, { rack: '/b' });
+  expect(later(0)).toEqual(['b1:1 RACK_LOCAL', 'b1:1 RACK_LOCAL']);
 });
 
 test('a rack-only ask stays on its rack', () => {
@@ -133,11 +154,7 @@ test('the room index finds a node exactly when a scan of all nodes would', () =>
     const index = new RoomIndex<{ free: number[]; serial: number }>();
     const slots = new Map<number, Slot<{ free: number[]; serial: number }>>();
     for (const { serial, free, size, shunned } of steps) {
-      const slot = slots.get(serial) ?? {
-        node: { free: [], serial },
-        heapIndex: -1,
-        bucket: undefined,
-      };
+      const slot = slots.get(serial) ?? new Slot({ free: [] as number[], serial });
       if (free) {
         slot.node.free = free;
         slots.set(serial, slot);
@@ -151,6 +168,8 @@ test('the room index finds a node exactly when a scan of all nodes would', () =>
         .filter((node) => fits(size, node.free) && node.serial !== shunned);
       const found = index.find(size, (node) => node.serial !== shunned);
       if (found ? !suitable.includes(found) : suitable.length > 0) return false;
+      const roomy = [...slots.values()].filter(({ node }) => fits(size, node.free)).length;
+      if (index.allIfAtMost(size, 3)?.length !== (roomy > 3 ? undefined : roomy)) return false;
     }
     return true;
   });

@@ -13,16 +13,26 @@ export interface Placement {
 /** There is room, but none that the ask will take. This says what could change that. */
 export interface Pass {
   readonly node?: undefined;
-  /** Room at one of these hosts, node ids or racks, or at `*` for anywhere. */
+  /** Room on a host that it wants, on one of these racks, or at `*` for anywhere. */
   readonly locations: readonly string[];
   /** The time at which it lowers its demands. */
   readonly untilMs: number | undefined;
 }
 
-function onWantedHost(ask: Ask, pool: NodePool): SchedulerNode | undefined {
+/** The nodes with room for an ask, or undefined if its own rows are the shorter list to go through. */
+type Roomy = readonly SchedulerNode[] | undefined;
+
+function onWantedHost(ask: Ask, pool: NodePool, roomy: Roomy): SchedulerNode | undefined {
   let best: SchedulerNode | undefined;
   let bestCount = 0;
-  for (const [location, count] of ask.hosts) {
+  if (roomy) {
+    for (const node of roomy) {
+      const count = ask.hosts.countOn(node);
+      if (count > bestCount && ask.tolerates(node)) [best, bestCount] = [node, count];
+    }
+    return best;
+  }
+  for (const [location, count] of ask.hosts.counts) {
     if (count <= bestCount) continue;
     const node = pool
       .nodesAt(location)
@@ -32,18 +42,21 @@ function onWantedHost(ask: Ask, pool: NodePool): SchedulerNode | undefined {
   return best;
 }
 
-/** The racks that it may fall back to: those it names, and those of its hosts that it does not. */
-export function openRacks(ask: Ask, pool: NodePool): string[] {
-  const racks = new Set(ask.racks.keys());
-  if (ask.relaxToAny) {
-    for (const location of ask.hosts.keys())
-      for (const node of pool.nodesAt(location)) racks.add(node.rack);
-  }
-  return [...racks].filter((rack) => !ask.closedRacks.has(rack));
+/** It may fall back to the racks that it names, and to those of its hosts that it does not. */
+function isOpenRack(ask: Ask, pool: NodePool, rack: string): boolean {
+  if (ask.preferences === 0 || ask.closedRacks.has(rack)) return false;
+  return ask.racks.has(rack) || (ask.relaxToAny && ask.hosts.racksIn(pool).has(rack));
 }
 
-function onRacks(ask: Ask, racks: readonly string[], pool: NodePool): SchedulerNode | undefined {
-  for (const rack of racks) {
+function openRacks(ask: Ask, pool: NodePool): string[] {
+  const racks = [...ask.racks.keys()];
+  for (const rack of ask.hosts.racksIn(pool).keys()) if (!ask.racks.has(rack)) racks.push(rack);
+  return racks.filter((rack) => isOpenRack(ask, pool, rack));
+}
+
+function onOpenRack(ask: Ask, pool: NodePool, roomy: Roomy): SchedulerNode | undefined {
+  if (roomy) return roomy.find((node) => isOpenRack(ask, pool, node.rack) && ask.tolerates(node));
+  for (const rack of openRacks(ask, pool)) {
     const node = pool.rackIndex(rack)?.find(ask.size, (candidate) => ask.tolerates(candidate));
     if (node) return node;
   }
@@ -60,8 +73,37 @@ function anywhere(ask: Ask, pool: NodePool, nowMs: number): SchedulerNode | unde
 }
 
 function hasWantedHost(ask: Ask, pool: NodePool): boolean {
-  for (const location of ask.hosts.keys()) if (pool.nodesAt(location).length > 0) return true;
+  for (const location of ask.hosts.counts.keys())
+    if (pool.nodesAt(location).length > 0) return true;
   return false;
+}
+
+function placeByPreference(
+  ask: Ask,
+  pool: NodePool,
+  nowMs: number,
+  localityDelayMs: number,
+): Placement | Pass | undefined {
+  const roomy = pool.index.allIfAtMost(ask.size, ask.rowCount);
+  const local = onWantedHost(ask, pool, roomy);
+  if (local) return { node: local, locality: 'NODE_LOCAL' };
+
+  // It waits only for places that are in the cluster, and not at all while some of its containers
+  // have no preference.
+  const delayMs = ask.count > ask.preferences ? 0 : localityDelayMs;
+  const sinceMs = ask.passingSinceMs ?? nowMs;
+  const hasWaitedOut = nowMs >= sinceMs + 2 * delayMs;
+  const rackAtMs = sinceMs + (!hasWaitedOut && hasWantedHost(ask, pool) ? delayMs : 0);
+  if (nowMs < rackAtMs) return { locations: [], untilMs: rackAtMs };
+
+  const near = onOpenRack(ask, pool, roomy);
+  if (near) return { node: near, locality: 'RACK_LOCAL' };
+  if (!ask.relaxToAny) return { locations: openRacks(ask, pool), untilMs: undefined };
+  if (nowMs >= rackAtMs + delayMs) return undefined;
+  const racks = openRacks(ask, pool);
+  return racks.some((rack) => pool.rackIndex(rack))
+    ? { locations: racks, untilMs: rackAtMs + delayMs }
+    : undefined;
 }
 
 export function place(
@@ -70,25 +112,9 @@ export function place(
   nowMs: number,
   localityDelayMs: number,
 ): Placement | Pass {
-  const local = onWantedHost(ask, pool);
-  if (local) return { node: local, locality: 'NODE_LOCAL' };
-
-  // It waits only for places that are in the cluster, and not at all while some of its containers
-  // have no preference.
-  const racks = ask.preferences > 0 ? openRacks(ask, pool) : [];
-  const delayMs = ask.count > ask.preferences ? 0 : localityDelayMs;
-  const rackAtMs = (ask.passingSinceMs ?? nowMs) + (hasWantedHost(ask, pool) ? delayMs : 0);
-  const anyAtMs = rackAtMs + (racks.some((rack) => pool.rackIndex(rack)) ? delayMs : 0);
-  if (nowMs < rackAtMs) return { locations: [...ask.hosts.keys()], untilMs: rackAtMs };
-
-  const near = onRacks(ask, racks, pool);
-  if (near) return { node: near, locality: 'RACK_LOCAL' };
-  if (!ask.relaxToAny || nowMs < anyAtMs) {
-    return {
-      locations: [...ask.hosts.keys(), ...racks],
-      untilMs: ask.relaxToAny ? anyAtMs : undefined,
-    };
-  }
+  const isChoosy = ask.preferences > 0 || !ask.relaxToAny;
+  const preferred = isChoosy ? placeByPreference(ask, pool, nowMs, localityDelayMs) : undefined;
+  if (preferred) return preferred;
 
   const far = anywhere(ask, pool, nowMs);
   if (far) return { node: far, locality: 'OFF_SWITCH' };
@@ -100,10 +126,9 @@ export function place(
 export function localityOn(ask: Ask, node: SchedulerNode): Locality | undefined {
   if (!ask.tolerates(node)) return undefined;
   if (ask.gang) return 'OFF_SWITCH';
-  if (ask.hosts.has(node.id) || ask.hosts.has(node.host)) return 'NODE_LOCAL';
+  if (ask.hosts.countOn(node) > 0) return 'NODE_LOCAL';
   if (ask.closedRacks.has(node.rack)) return undefined;
-  if (ask.preferences > 0 && openRacks(ask, node.partition.pool).includes(node.rack))
-    return 'RACK_LOCAL';
+  if (isOpenRack(ask, node.partition.pool, node.rack)) return 'RACK_LOCAL';
   return ask.relaxToAny ? 'OFF_SWITCH' : undefined;
 }
 
@@ -115,7 +140,7 @@ export function usableNode(
   const { pool } = ask.partition;
   const usable = (node: SchedulerNode): boolean =>
     suits(node) && localityOn(ask, node) !== undefined;
-  for (const location of ask.hosts.keys()) {
+  for (const location of ask.hosts.counts.keys()) {
     const node = pool.nodesAt(location).find(usable);
     if (node) return node;
   }

@@ -18,15 +18,22 @@ import type { Partition } from './partition';
 import { localityOn, type Pass, place, usableNode } from './placement';
 import { exceeds, fits, minus } from './vector';
 
+function isOverfull(share: Share, { size }: Ask, count: number): boolean {
+  const { ceiling, used } = share;
+  // The first check needs no copy, and nearly always settles it.
+  if (!ceiling || !exceeds(used, size, count, ceiling)) return false;
+  return exceeds(heldBy(share), size, count, ceiling);
+}
+
 /** The queues under whose maximum `count` more containers do not fit, leaving reservations aside. */
 export function overfullQueues(ask: Ask, count: number): Share[] {
-  return ask.seat.share.lineage.filter(
-    (share) => share.ceiling && exceeds(heldBy(share), ask.size, count, share.ceiling),
-  );
+  return ask.seat.share.lineage.filter((share) => isOverfull(share, ask, count));
 }
 
 export function fitsMaximums(ask: Ask, count: number): boolean {
-  return overfullQueues(ask, count).length === 0;
+  for (let share: Share | undefined = ask.seat.share; share; share = share.parent)
+    if (isOverfull(share, ask, count)) return false;
+  return true;
 }
 
 function isReservable(ask: Ask, node: SchedulerNode): boolean {

@@ -1,4 +1,5 @@
 import { Heap } from '../../../lib/heap';
+import { insertInOrder, removeFrom } from './short-lists';
 import { fits, MEMORY, type Vector, VCORES } from './vector';
 
 export interface HasRoom {
@@ -15,18 +16,22 @@ interface Bucket<Node extends HasRoom> {
 }
 
 /** A node's place in one index. */
-export interface Slot<Node extends HasRoom> {
-  readonly node: Node;
-  heapIndex: number;
+export class Slot<Node extends HasRoom> {
+  /** Whether the node's room has changed since it was filed. */
+  isStale = false;
+  heapIndex = -1;
   bucket: Bucket<Node> | undefined;
+  /** As it was filed. */
+  memoryMb = 0;
+
+  constructor(readonly node: Node) {}
 }
 
-function memoryOf(node: HasRoom): number {
-  return node.free[MEMORY] ?? 0;
-}
+/** Emptied buckets are kept for reuse, up to about this many. */
+const MOST_SPARE_BUCKETS = 64;
 
-function byFreeMemory(a: { node: HasRoom }, b: { node: HasRoom }): number {
-  return memoryOf(b.node) - memoryOf(a.node) || a.node.serial - b.node.serial;
+function byFreeMemory(a: Slot<HasRoom>, b: Slot<HasRoom>): number {
+  return b.memoryMb - a.memoryMb || a.node.serial - b.node.serial;
 }
 
 function keyOf(free: Vector): number | string {
@@ -49,48 +54,78 @@ function byPreference(a: { room: Vector }, b: { room: Vector }): number {
  */
 export class RoomIndex<Node extends HasRoom> {
   private readonly byKey = new Map<number | string, Bucket<Node>>();
+  /** Those that have nodes, in order. */
   private readonly buckets: Bucket<Node>[] = [];
+  /** The nodes with no memory free, in no order: in a busy cluster, nearly all of them. */
+  private readonly full: Bucket<Node> = { key: '', room: [], heap: new Heap<Slot<Node>>(() => 0) };
+  /** They are filed at the next search, which in a rack's index may be long in coming. */
+  private readonly stale: Slot<Node>[] = [];
 
   /** Adds the slot, or moves it after its node's free room has changed. */
   place(slot: Slot<Node>): void {
-    const key = keyOf(slot.node.free);
-    if (slot.bucket?.key === key) {
-      slot.bucket.heap.update(slot);
-      return;
-    }
-    this.remove(slot);
-    slot.bucket = this.byKey.get(key) ?? this.addBucket(key, slot.node.free);
-    slot.bucket.heap.push(slot);
+    if (!slot.isStale) this.stale.push(slot);
+    slot.isStale = true;
   }
 
   remove(slot: Slot<Node>): void {
-    const { bucket } = slot;
-    if (!bucket) return;
-    bucket.heap.remove(slot);
-    slot.bucket = undefined;
-    if (bucket.heap.size > 0) return;
-    this.byKey.delete(bucket.key);
-    this.buckets.splice(this.buckets.indexOf(bucket), 1);
+    this.refresh();
+    this.unfile(slot);
   }
 
   find(size: Vector, accepts?: (node: Node) => boolean): Node | undefined {
+    this.refresh();
     const memoryMb = size[MEMORY] ?? 0;
     for (const { room, heap } of this.buckets) {
       if (!fits(size, room)) continue;
       const node = search(heap.items, 0, memoryMb, accepts);
       if (node) return node;
     }
-    return undefined;
+    if (memoryMb > 0) return undefined;
+    return this.full.heap.items.find(
+      ({ node }) => fits(size, node.free) && (accepts?.(node) ?? true),
+    )?.node;
   }
 
-  private addBucket(key: number | string, free: Vector): Bucket<Node> {
-    const bucket: Bucket<Node> = {
-      key,
-      room: free.with(MEMORY, Infinity),
-      heap: new Heap<Slot<Node>>(byFreeMemory),
-    };
-    const after = this.buckets.findIndex((other) => byPreference(bucket, other) < 0);
-    this.buckets.splice(after < 0 ? this.buckets.length : after, 0, bucket);
+  /** The nodes that have room for `size`, best first; undefined if there are more than `limit`. */
+  allIfAtMost(size: Vector, limit: number): Node[] | undefined {
+    const nodes: Node[] = [];
+    return this.find(size, (node) => nodes.push(node) > limit) ? undefined : nodes;
+  }
+
+  private refresh(): void {
+    for (let slot = this.stale.pop(); slot; slot = this.stale.pop()) {
+      const { free } = slot.node;
+      slot.isStale = false;
+      slot.memoryMb = free[MEMORY] ?? 0;
+      const bucket = slot.memoryMb > 0 ? this.bucketFor(free) : this.full;
+      if (bucket === slot.bucket) {
+        bucket.heap.update(slot);
+        continue;
+      }
+      this.unfile(slot);
+      if (bucket.heap.size === 0 && bucket !== this.full)
+        insertInOrder(this.buckets, bucket, byPreference);
+      slot.bucket = bucket;
+      bucket.heap.push(slot);
+    }
+  }
+
+  private unfile(slot: Slot<Node>): void {
+    const { bucket } = slot;
+    if (!bucket) return;
+    bucket.heap.remove(slot);
+    slot.bucket = undefined;
+    if (bucket.heap.size > 0 || bucket === this.full) return;
+    removeFrom(this.buckets, bucket);
+    if (this.byKey.size > this.buckets.length + MOST_SPARE_BUCKETS) this.byKey.delete(bucket.key);
+  }
+
+  private bucketFor(free: Vector): Bucket<Node> {
+    const key = keyOf(free);
+    const known = this.byKey.get(key);
+    if (known) return known;
+    const room = free.with(MEMORY, Infinity);
+    const bucket = { key, room, heap: new Heap<Slot<Node>>(byFreeMemory) };
     this.byKey.set(key, bucket);
     return bucket;
   }
@@ -103,9 +138,9 @@ function search<Node extends HasRoom>(
   memoryMb: number,
   accepts: ((node: Node) => boolean) | undefined,
 ): Node | undefined {
-  const node = slots[index]?.node;
-  if (!node || (memoryMb > 0 && memoryOf(node) < memoryMb)) return undefined;
-  if (!accepts || accepts(node)) return node;
+  const slot = slots[index];
+  if (!slot || slot.memoryMb < memoryMb) return undefined;
+  if (!accepts || accepts(slot.node)) return slot.node;
   return (
     search(slots, 2 * index + 1, memoryMb, accepts) ??
     search(slots, 2 * index + 2, memoryMb, accepts)

@@ -61,7 +61,7 @@ import { checkReshape, definitionOf, findQueue, leafForAccepted, reshape } from 
 import { Sizes } from './sizes';
 import { Sleepers } from './sleepers';
 import { takeTurn } from './turn';
-import { addTo, minus, ResourceTypes, zero } from './vector';
+import { addTo, isSame, minus, ResourceTypes, zero } from './vector';
 import { explainWait } from './why';
 
 export interface NodeOffer {
@@ -201,7 +201,7 @@ export class Scheduler {
     for (const ask of [node.reservation?.ask, node.closedFor]) if (ask) dropClaims(engine, ask);
     const [before, after] = [node.partition, partitionOf(engine, label)];
     const size = engine.types.toVector(capacity);
-    const resized = before !== after || size.join() !== node.capacity.join();
+    const resized = before !== after || !isSame(size, node.capacity);
     engine.sleepers.wakeFor(node);
     before.pool.configure(node, node.rack, zero(), false);
     node.partition = after;

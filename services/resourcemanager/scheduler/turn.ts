@@ -2,12 +2,12 @@
 import type { Share } from './accounts';
 import { grant } from './allocations';
 import type { Ask } from './ask';
-import { headOf, type Lane, orderedLanes, putToSleep } from './backlog';
+import { type Lane, orderedLanes, putToSleep } from './backlog';
 import { claimQueueRoom } from './claims';
 import type { Engine } from './engine';
 import { gangClaimAhead, gangFits, grantGang, layOut, serveGatherer } from './gangs';
 import { refreshEntitlements, refreshRanks } from './ledger';
-import { firstRefusal } from './limits';
+import { laneRefusal } from './limits';
 import type { SchedulerNode } from './node-pool';
 import type { Partition } from './partition';
 import { place } from './placement';
@@ -26,8 +26,8 @@ function firstServable(engine: Engine, share: Share, search: Search): Ask | unde
     if (ask) return ask;
   }
   for (const lane of orderedLanes(share)) {
-    const ask = headOf(lane);
-    const refusal = firstRefusal(engine, ask);
+    const ask = lane.head;
+    const refusal = laneRefusal(engine, lane);
     if (refusal) {
       if (refusal.kind === 'queue-maximum') claimQueueRoom(engine, ask, refusal.share);
       search.stopped.push({ lane, by: refusal.share });

@@ -28,9 +28,9 @@ export function addTo(total: number[], size: Vector, times = 1): void {
 }
 
 export function combine(a: Vector, b: Vector, each: (a: number, b: number) => number): number[] {
-  const result: number[] = [];
+  const result = [each(a[0] ?? 0, b[0] ?? 0), each(a[1] ?? 0, b[1] ?? 0)];
   const length = Math.max(a.length, b.length);
-  for (let index = 0; index < length; index++) result.push(each(a[index] ?? 0, b[index] ?? 0));
+  for (let index = 2; index < length; index++) result.push(each(a[index] ?? 0, b[index] ?? 0));
   return result;
 }
 
@@ -45,6 +45,10 @@ export function minus(a: Vector, b: Vector): number[] {
 
 export function isZero(vector: Vector): boolean {
   return vector.every((amount) => amount === 0);
+}
+
+export function isSame(a: Vector, b: Vector): boolean {
+  return a.length === b.length && a.every((amount, index) => amount === b[index]);
 }
 
 /** Gives each resource name its place in a vector. */
@@ -71,7 +75,8 @@ export class ResourceTypes {
   /** Equal resources give equal arrays: there is no tail of zeros. */
   toVector(resource: Resource): number[] {
     const vector = zero();
-    for (const [name, amount] of Object.entries(resource)) {
+    for (const name in resource) {
+      const amount = resource[name] ?? 0;
       if (amount === 0) continue;
       if (!this.known.includes(name)) this.known.push(name);
       const index = this.known.indexOf(name);

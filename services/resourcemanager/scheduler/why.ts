@@ -88,7 +88,7 @@ function blacklisted({ application }: Ask, which: string): Finding {
 }
 
 function locality(engine: Engine, ask: Ask): Finding {
-  const wanted = list([...ask.hosts.keys(), ...ask.racks.keys()]);
+  const wanted = list([...ask.hosts.counts.keys(), ...ask.racks.keys()]);
   const untilMs = engine.sleepers.wakesAtMs(ask);
   if (untilMs !== undefined) {
     const where = ask.avoid ? 'a node on which it has not failed' : wanted;

@@ -13,7 +13,7 @@ export interface Contender {
 }
 
 /** By memory: those below their minimum first, then by usage for their weight. */
-export function fairRank({ used, minimum, weight }: Contender, demandMb: number): number[] {
+export function fairRank({ used, minimum, weight }: Contender, demandMb: number): [number, number] {
   const usedMb = used[MEMORY] ?? 0;
   const needMb = Math.min(minimum[MEMORY] ?? 0, demandMb);
   if (usedMb < needMb) return [0, usedMb / needMb];
@@ -51,26 +51,20 @@ export class FairPolicy implements Policy {
   rankQueue({ queue, used, reserved, pending, guaranteed, partition }: Share): Rank {
     const contender = { used, minimum: guaranteed, weight: queue.settings.weight };
     const demandMb = (used[MEMORY] ?? 0) - (reserved[MEMORY] ?? 0) + (pending[MEMORY] ?? 0);
-    const rank =
-      queue.parent?.settings.order === 'drf'
-        ? drfRank(contender, partition.pool.total)
-        : fairRank(contender, demandMb);
-    rank.push(queue.serial);
-    return rank;
+    if (queue.parent?.settings.order === 'drf')
+      return [...drfRank(contender, partition.pool.total), queue.serial];
+    const [tier, usage] = fairRank(contender, demandMb);
+    return [tier, usage, queue.serial];
   }
 
   /** The AM is left out, so that an application is not behind every newcomer for having one. */
   rankApplication({ application, share, used, masters }: Seat): Rank {
     const { order } = share.queue.settings;
+    const { priority, serial } = application;
+    if (order === 'fifo') return [-priority, serial];
+    if (order !== 'drf') return [(used[MEMORY] ?? 0) - (masters[MEMORY] ?? 0), -priority, serial];
     const contender = { used: minus(used, masters), minimum: NO_MINIMUM, weight: 1 };
-    const rank =
-      order === 'fifo'
-        ? []
-        : order === 'drf'
-          ? drfRank(contender, share.partition.pool.total)
-          : fairRank(contender, 0);
-    rank.push(-application.priority, application.serial);
-    return rank;
+    return [...drfRank(contender, share.partition.pool.total), -priority, serial];
   }
 
   limitsUsers(): boolean {

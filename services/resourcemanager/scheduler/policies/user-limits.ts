@@ -23,20 +23,23 @@ export function weightOf(leaf: Share, user: string): number {
 
 function activeWeight(leaf: Share): number {
   let sum = leaf.activeUsers.size;
-  for (const [name, weight] of Object.entries(leaf.queue.settings.userWeights)) {
-    const user = leaf.users.get(name);
-    if (user && leaf.activeUsers.has(user)) sum += weight - 1;
-  }
+  for (const name in leaf.queue.settings.userWeights)
+    if (leaf.users.get(name)?.isActive) sum += weightOf(leaf, name) - 1;
   return sum;
 }
 
 /** Users share a leaf evenly in the one resource that it uses most. */
 function dominantDimension({ used, partition }: Share, size: Vector): number {
-  let [dominant, highest] = [0, -1];
-  partition.pool.total.forEach((total, index) => {
-    const ratio = total > 0 && (size[index] ?? 0) > 0 ? (used[index] ?? 0) / total : -1;
-    if (ratio > highest) [dominant, highest] = [index, ratio];
-  });
+  const { total } = partition.pool;
+  let dominant = 0;
+  let highest = -1;
+  for (let index = 0; index < total.length; index++) {
+    const whole = total[index] ?? 0;
+    const ratio = whole > 0 && (size[index] ?? 0) > 0 ? (used[index] ?? 0) / whole : -1;
+    if (ratio <= highest) continue;
+    dominant = index;
+    highest = ratio;
+  }
   return dominant;
 }
 

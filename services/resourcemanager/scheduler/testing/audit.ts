@@ -84,6 +84,7 @@ function auditBacklog(share: Share) {
     'awake queues are in order',
   );
   for (const lane of share.lanes.values()) {
+    assert.ok(lane.head === lane.entries.peek()?.asks.peek(), 'a lane knows its first ask');
     assert.ok(
       (lane.sleepsOn?.sleepingLanes ?? share.awakeLanes).includes(lane),
       'a lane is awake or asleep',
