@@ -1,0 +1,63 @@
+// Runs a scenario on Heddle's scheduler or on YARN's, each time in a process of its own.
+//
+// A scenario is `{ scheduler, queueFile, nodes, applications, churn? }`. Either side answers with
+// `settled`, the containers of each application once the cluster has filled, and with the `runs`.
+import { build } from 'esbuild';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { inRepository, output } from '../support/programs.mjs';
+import { runJava } from '../support/yarn.mjs';
+
+const BUNDLE = inRepository('.cache/bench/heddle-side.js');
+const LEAST_FULLNESS = 0.9;
+
+async function inFolder(scenario, run) {
+  const folder = mkdtempSync(join(tmpdir(), 'heddle-bench-'));
+  try {
+    writeFileSync(join(folder, `${scenario.scheduler}-scheduler.xml`), scenario.queueFile);
+    writeFileSync(join(folder, 'scenario.json'), JSON.stringify(scenario));
+    return JSON.parse(await run(join(folder, 'scenario.json'), folder));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+let bundled;
+
+export async function onHeddle(scenario) {
+  await (bundled ??= build({
+    entryPoints: [inRepository('bench/scheduler/heddle-side.mjs')],
+    outfile: BUNDLE,
+    bundle: true,
+    platform: 'node',
+    target: 'node20.19',
+    logLevel: 'warning',
+  }));
+  return inFolder(scenario, (file) => output(process.execPath, [BUNDLE, file]));
+}
+
+/** `settings` are those of yarn-site.xml. YARN finds its queue file on the class path. */
+export function onYarn(scenario, settings) {
+  return inFolder({ ...scenario, settings }, (file, folder) =>
+    runJava('SchedulerBench', [file], folder),
+  );
+}
+
+/**
+ * Grants per second, for each run. CPU time leaves out what a busy machine gave to others, and
+ * elapsed time credits a scheduler for using several cores, so the shorter of the two counts.
+ */
+export function rates({ runs }) {
+  return runs.map(({ grants, cpuSeconds, elapsedSeconds, fullness }) => {
+    if (fullness < LEAST_FULLNESS)
+      throw new Error(`A run left the cluster only ${(100 * fullness).toFixed(0)}% full.`);
+    return grants / Math.min(cpuSeconds, elapsedSeconds);
+  });
+}
+
+export function describeRuns({ runs }) {
+  const percent = (field) =>
+    `${((100 * runs.reduce((sum, run) => sum + run[field], 0)) / runs.length).toFixed(0)}%`;
+  return `${percent('fullness')} full, ${percent('localShare')} of choosy tasks on a wanted host`;
+}
