@@ -30,7 +30,7 @@ export class Slot<Node extends HasRoom> {
 /** Emptied buckets are kept for reuse, up to about this many. */
 const MOST_SPARE_BUCKETS = 64;
 
-function byFreeMemory(a: Slot<HasRoom>, b: Slot<HasRoom>): number {
+function byFreeMemory<Node extends HasRoom>(a: Slot<Node>, b: Slot<Node>): number {
   return b.memoryMb - a.memoryMb || a.node.serial - b.node.serial;
 }
 
