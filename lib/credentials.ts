@@ -1,6 +1,7 @@
 /** The two things that an operator hands out: a user's client file and the nodes' join token. */
 import { parseAddress } from './address';
 import { HeddleError, messageOf } from './errors';
+import { formatCertificates, parseCertificates } from './tls/pem';
 
 const FORMAT_VERSION = 1;
 const JOIN_PREFIX = 'heddle-join-';
@@ -11,12 +12,16 @@ export interface ClientFile {
   readonly adminAddresses: readonly string[];
   /** For unmanaged ApplicationMasters. */
   readonly applicationMasterAddresses: readonly string[];
+  /** The certificates to trust, as PEM. Without them, connections are plaintext. */
+  readonly ca?: string | undefined;
   readonly token: string;
 }
 
 export interface JoinToken {
   /** Of the ResourceTrackerService. */
   readonly addresses: readonly string[];
+  /** Of the CA behind the ResourceManager's certificate. Without it, the cluster is plaintext. */
+  readonly caFingerprint?: string | undefined;
   readonly secret: string;
 }
 
@@ -50,6 +55,18 @@ function secretIn(fields: Fields, name: string): string {
   return secret.trim();
 }
 
+function caIn({ ca }: Fields): string | undefined {
+  if (ca === undefined) return undefined;
+  return formatCertificates(parseCertificates(typeof ca === 'string' ? ca : '', 'its "ca"'));
+}
+
+function fingerprintIn({ caFingerprint }: Fields): string | undefined {
+  if (caFingerprint === undefined) return undefined;
+  if (typeof caFingerprint === 'string' && /^[\da-f]{64}$/.test(caFingerprint))
+    return caFingerprint;
+  throw new Error('its "caFingerprint" is damaged');
+}
+
 function causeOf(error: unknown): string {
   return messageOf(error).replace(/\.$/, '');
 }
@@ -65,6 +82,7 @@ export function parseClientFile(text: string, path: string): ClientFile {
       addresses: addressesIn(fields, 'addresses'),
       adminAddresses: addressesIn(fields, 'adminAddresses'),
       applicationMasterAddresses: addressesIn(fields, 'applicationMasterAddresses'),
+      ca: caIn(fields),
       token: secretIn(fields, 'token'),
     };
   } catch (error) {
@@ -88,7 +106,11 @@ export function parseJoinToken(text: string): JoinToken {
     const fields = parseFields(
       Buffer.from(compact.slice(JOIN_PREFIX.length), 'base64url').toString(),
     );
-    return { addresses: addressesIn(fields, 'addresses'), secret: secretIn(fields, 'secret') };
+    return {
+      addresses: addressesIn(fields, 'addresses'),
+      caFingerprint: fingerprintIn(fields),
+      secret: secretIn(fields, 'secret'),
+    };
   } catch (error) {
     throw new HeddleError(
       'CANNOT_START',

@@ -31,6 +31,8 @@ export type Reason =
   | 'QUEUE_STOPPED'
   | 'NODE_FULL'
   | 'NODE_UNREACHABLE'
+  // The two sides disagree about TLS, or the other is not who it should be.
+  | 'TLS_FAILED'
   // No answer came.
   | 'UNAVAILABLE'
   | 'TIMEOUT'

@@ -77,6 +77,9 @@ export const LIMITS = {
   taskPayloadBytes: 32 * MIB,
   /** What one task hands back to its driver. */
   taskValueBytes: 256 * MIB,
+  /** For a TLS handshake. The server's is longer, since thousands of nodes may dial it at once. */
+  clientHandshakeMs: 10_000,
+  serverHandshakeMs: 30_000,
 } as const;
 
 export function checkLimit(what: string, amount: number, limit: number): void {

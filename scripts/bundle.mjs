@@ -18,8 +18,8 @@ const bundles = [
   {
     entryPoints: ['cli/main.ts'],
     outfile: 'dist/heddle.js',
-    // Few nodes fetch from S3, and every command would pay for parsing its client.
-    external: [...external, '@aws-sdk/client-s3'],
+    // Few processes fetch from S3 or make certificates, and every command would pay for parsing these.
+    external: [...external, '@aws-sdk/client-s3', '@peculiar/x509', 'reflect-metadata'],
     banner: { js: '#!/usr/bin/env node' },
   },
   // Uploaded with each job, so it needs nothing beside it.

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { cancelled } from '../async';
 import { HeddleError } from '../errors';
 import { LIMITS } from '../limits';
+import type { ANYONE, Trust } from '../tls/handshake';
 import {
   encode,
   type MethodDefinition,
@@ -12,6 +13,7 @@ import {
   type ServiceDefinition,
 } from './definition';
 import { errorOf, isRefusal } from './status';
+import { TlsCredentials } from './tls-credentials';
 
 const DEFAULT_UNARY_TIMEOUT_MS = 20_000;
 
@@ -62,6 +64,7 @@ export type Stub<Service extends ServiceDefinition> = {
 interface Channel {
   readonly address: string;
   readonly client: grpc.Client;
+  readonly tls: TlsCredentials | undefined;
 }
 
 /** One call's view of its method, channel and options. */
@@ -203,8 +206,14 @@ export class Connection {
   private channel: Channel | undefined;
   private turn = 0;
   private closed = false;
+  private hasVerified = false;
+  private readonly mismatched = new Set<string>();
 
-  constructor(private readonly addresses: readonly string[]) {}
+  /** With no `trust` it speaks plaintext. */
+  constructor(
+    private readonly addresses: readonly string[],
+    private readonly trust?: Trust | typeof ANYONE,
+  ) {}
 
   /** `token` is read at each call, so that it can be replaced. */
   stub<Service extends ServiceDefinition>(service: Service, token: () => string): Stub<Service> {
@@ -242,12 +251,32 @@ export class Connection {
     const address = this.addresses[this.turn % this.addresses.length];
     if (address === undefined)
       throw new HeddleError('NO_CLUSTER', 'There is no address to connect to.');
+    return (this.channel ??= this.open(address));
+  }
+
+  private open(address: string): Channel {
+    const tls =
+      this.trust && new TlsCredentials(address, this.trust, () => (this.hasVerified = true));
+    const credentials = tls ?? grpc.credentials.createInsecure();
     // The scheme keeps a host named `unix` or `ipv4` from being read as one.
-    this.channel ??= {
+    return {
       address,
-      client: new grpc.Client(`dns:${address}`, grpc.credentials.createInsecure(), CHANNEL_OPTIONS),
+      tls,
+      client: new grpc.Client(`dns:${address}`, credentials, CHANNEL_OPTIONS),
     };
-    return this.channel;
+  }
+
+  /**
+   * A failure of TLS is final once every address has had one. But after a handshake has worked, it
+   * is an outage like any other: a certificate that lapses must not end the applications.
+   */
+  private failureOf(status: grpc.StatusObject, { address, tls }: Channel): HeddleError {
+    const neverSent = status.code === grpc.status.UNAVAILABLE && !isRefusal(status);
+    const error = (neverSent ? tls?.failure : undefined) ?? errorOf(status, address);
+    if (error.reason !== 'TLS_FAILED' || (tls && isRefusal(status))) return error;
+    this.mismatched.add(address);
+    const isFinal = !this.hasVerified && this.addresses.every((each) => this.mismatched.has(each));
+    return isFinal ? error : new HeddleError('UNAVAILABLE', error.message, { cause: error });
   }
 
   private dial(
@@ -274,8 +303,9 @@ export class Connection {
       signal: options.signal,
       fail: (failure) => {
         if (options.signal?.aborted || this.closed) return cancelled();
-        const error = errorOf(failure, channel.address);
-        if (isTransient(error) && this.channel === channel) {
+        const error = this.failureOf(failure, channel);
+        const isUnusable = isTransient(error) || error === channel.tls?.failure;
+        if (isUnusable && this.channel === channel) {
           channel.client.close();
           this.channel = undefined;
           this.turn++;

@@ -1,4 +1,6 @@
 /** The client of grpc.health.v1, whose two messages are too small to be worth loading a proto. */
+import { hasReason } from '../errors';
+import { ANYONE } from '../tls/handshake';
 import { Connection } from './connection';
 import { BYTES } from './definition';
 
@@ -21,13 +23,24 @@ const HEALTH = {
   },
 } as const;
 
-/** Asks about the server as a whole. It throws if there is no answer. */
-export async function isServing(address: string): Promise<boolean> {
-  const connection = new Connection([address]);
+async function ask(connection: Connection): Promise<boolean> {
   try {
     const health = connection.stub(HEALTH, () => '');
     return SERVING.equals(await health.check(new Uint8Array(), { timeoutMs: TIMEOUT_MS }));
   } finally {
     connection.close();
+  }
+}
+
+/**
+ * Asks about the server as a whole, with or without TLS. It throws if there is no answer. A probe
+ * has no CA and sends no secret, so it takes any certificate.
+ */
+export async function isServing(address: string): Promise<boolean> {
+  try {
+    return await ask(new Connection([address]));
+  } catch (error) {
+    if (!hasReason(error, 'TLS_FAILED')) throw error;
+    return ask(new Connection([address], ANYONE));
   }
 }

@@ -1,6 +1,6 @@
 /** The one retry policy: only transient failures, with a jittered pause that grows to a second. */
 import { sleep } from '../async';
-import type { HeddleError } from '../errors';
+import { hasReason, type HeddleError } from '../errors';
 import { isInterruption, isTransient } from './connection';
 
 const FIRST_PAUSE_MS = 25;
@@ -10,19 +10,21 @@ export interface RetryOptions {
   /** How long failures may go on before the last one is thrown. */
   readonly forMs: number;
   readonly signal?: AbortSignal | undefined;
-  /** Called at the first failure of a run of them. */
+  /** Called at the first failure of a run of them, and again if it turns out to be one of TLS. */
   readonly onOutage?: ((error: HeddleError) => void) | undefined;
 }
 
 export class Backoff {
   private failures = 0;
   private giveUpAtMs = 0;
+  private hasToldOfTls = false;
 
   constructor(private readonly options: RetryOptions) {}
 
   /** Call after any success, so that the next failure starts a new run. */
   reset(): void {
     this.failures = 0;
+    this.hasToldOfTls = false;
   }
 
   /** Pauses before another try, or rethrows `error` if there is to be none. */
@@ -30,7 +32,10 @@ export class Backoff {
     if (!isTransient(error)) throw error;
     if (this.failures === 0) this.giveUpAtMs = performance.now() + this.options.forMs;
     if (performance.now() >= this.giveUpAtMs) throw error;
-    if (this.failures === 0) this.options.onOutage?.(error);
+    // Unlike the restart that usually comes before it, this one needs a person.
+    const isNewsOfTls = !this.hasToldOfTls && hasReason(error.cause, 'TLS_FAILED');
+    if (this.failures === 0 || isNewsOfTls) this.options.onOutage?.(error);
+    this.hasToldOfTls ||= isNewsOfTls;
     const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.failures++, LONGEST_PAUSE_MS);
     await sleep(pauseMs * (0.5 + Math.random() / 2), this.options.signal);
   }

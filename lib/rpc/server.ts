@@ -5,7 +5,9 @@ import { type Address, formatAddress } from '../address';
 import { errorCode, HeddleError, messageOf } from '../errors';
 import { LIMITS } from '../limits';
 import type { Logger } from '../logger';
+import type { KeyAndCertificate } from '../tls/pem';
 import { pathOf, rawDefinition } from './definition';
+import { Doorway, type Transport } from './doorway';
 import type { Guard } from './guard';
 import { type Authenticate, grpcHandler, type Route } from './service';
 
@@ -42,12 +44,17 @@ export class RpcServer {
   /** For services that bring their own handlers, such as health. */
   readonly grpc = new grpc.Server(SERVER_OPTIONS);
   private readonly sockets = new Set<Socket>();
+  /** Those that are through the doorway before `serve`. */
+  private readonly early = new Set<Socket>();
+  private readonly doorway: Doorway;
   private injector: grpc.ConnectionInjector | undefined;
 
   private constructor(
     private readonly listener: Server,
     private readonly logger: Logger,
+    transport: Transport,
   ) {
+    this.doorway = new Doorway(transport, (socket) => this.admit(socket));
     listener.on('error', (error) => {
       logger.error({ err: error }, 'Could not accept a connection');
     });
@@ -55,23 +62,33 @@ export class RpcServer {
       this.sockets.add(socket);
       socket.on('close', () => this.sockets.delete(socket));
       socket.on('error', () => socket.destroy());
-      this.injector?.injectConnection(socket);
+      this.doorway.enter(socket);
     });
   }
 
-  /** Port 0 takes a free one. `purpose` completes "Cannot listen for …". */
-  static async listen(address: Address, purpose: string, logger: Logger): Promise<RpcServer> {
+  /** Port 0 takes a free one. `purpose` completes "Cannot listen for …". TLS needs `present`. */
+  static async listen(
+    address: Address,
+    purpose: string,
+    logger: Logger,
+    transport: Transport = 'plaintext',
+  ): Promise<RpcServer> {
     const listener = createServer({ noDelay: true });
     try {
       await once(listener.listen({ ...address, backlog: LISTEN_BACKLOG }), 'listening');
     } catch (error) {
       throw listenFailure(error, address, purpose);
     }
-    return new RpcServer(listener, logger);
+    return new RpcServer(listener, logger, transport);
   }
 
   get port(): number {
     return (this.listener.address() as AddressInfo).port;
+  }
+
+  /** Sets or replaces the certificate. Open connections are not disturbed. */
+  present(certificate: KeyAndCertificate): void {
+    this.doorway.present(certificate);
   }
 
   serve(routes: readonly Route[], authenticate: Authenticate, guards: readonly Guard[] = []): void {
@@ -83,7 +100,8 @@ export class RpcServer {
       );
     }
     this.injector = this.grpc.createConnectionInjector(grpc.ServerCredentials.createInsecure());
-    for (const socket of this.sockets) this.injector.injectConnection(socket);
+    for (const socket of this.early) if (!socket.destroyed) this.injector.injectConnection(socket);
+    this.early.clear();
   }
 
   /** Drops every connection. Callers retry elsewhere or later, as after a crash. */
@@ -92,5 +110,11 @@ export class RpcServer {
     for (const socket of this.sockets) socket.destroy();
     this.grpc.forceShutdown();
     await closed;
+  }
+
+  private admit(socket: Socket): void {
+    if (this.injector) return this.injector.injectConnection(socket);
+    this.early.add(socket);
+    socket.once('close', () => this.early.delete(socket));
   }
 }

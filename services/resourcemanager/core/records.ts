@@ -27,6 +27,14 @@ export interface ClusterRecord {
   readonly keysRolledAtMs: number;
 }
 
+/** The cluster's own CA, which the shell makes and uses. Both are PEM. */
+export interface AuthorityRecord {
+  /** The `ca-generation` setting under which it was made. */
+  readonly generation: number;
+  readonly certificate: string;
+  readonly key: string;
+}
+
 export interface UserRecord extends User {
   readonly serial: number;
 }
@@ -106,6 +114,7 @@ export interface LaunchRecord extends Omit<ContainerLaunchContext, 'tokens' | 's
 
 export interface Records {
   readonly cluster: ClusterRecord;
+  readonly authority: AuthorityRecord;
   readonly user: UserRecord;
   readonly node: NodeRecord;
   readonly drain: DrainRecord;
@@ -132,6 +141,7 @@ export const CLUSTER_RECORD_ID = 'current';
 export function emptyStoredState(): StoredState {
   return {
     cluster: new Map(),
+    authority: new Map(),
     user: new Map(),
     node: new Map(),
     drain: new Map(),
