@@ -53,6 +53,11 @@ export const LIMITS = {
   /** Applications that have not ended, over all users. */
   liveApplications: 100_000,
   applicationsPerPage: 1000,
+  /** Of one user or attempt, at the ResourceManager. */
+  waitingCalls: 2000,
+  openStreams: 10_000,
+  /** For a bad token or too many calls, on one connection, which is then closed. */
+  refusalsPerSecond: 200,
   /** Queues in a queue file, and levels of them below the root. */
   queues: 10_000,
   queueDepth: 16,

@@ -76,6 +76,8 @@ export function resourceManagerSettings(values: ResourceManagerValues): Resource
     keyRollIntervalMs: values['key-roll-interval'],
     maxCompletedApplications: values['max-completed-applications'],
     uploadRetentionMs: values['upload-retention'],
+    uploadQuotaMb: values['upload-quota'],
+    callsPerSecond: values['request-rate'],
     logRetentionMs: values['log-retention'],
     maxStoredLogMb: values['max-stored-log-size'],
     minimumAllocation: { memoryMb: values['minimum-memory'], vcores: values['minimum-vcores'] },

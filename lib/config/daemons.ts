@@ -161,6 +161,16 @@ export const RESOURCE_MANAGER = {
       default: '7d',
       description: 'how long an upload is kept after its last use',
     },
+    'upload-quota': {
+      type: size(1),
+      default: '256g',
+      description: "the most that one user's uploads take; likewise an application's kept files",
+    },
+    'request-rate': {
+      type: whole(1, 1_000_000),
+      default: '1000',
+      description: 'calls a second for each user and each attempt; further ones wait',
+    },
     'log-retention': {
       type: duration(1000),
       default: '30d',

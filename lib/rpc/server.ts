@@ -9,6 +9,7 @@ import type { KeyAndCertificate } from '../tls/pem';
 import { pathOf, rawDefinition } from './definition';
 import { Doorway, type Transport } from './doorway';
 import type { Guard } from './guard';
+import { hangUpOnFloods } from './hang-ups';
 import { type Authenticate, grpcHandler, type Route } from './service';
 
 /** Thousands of nodes reconnect together after a restart. The kernel caps this at somaxconn. */
@@ -92,11 +93,12 @@ export class RpcServer {
   }
 
   serve(routes: readonly Route[], authenticate: Authenticate, guards: readonly Guard[] = []): void {
+    const allGuards = [...guards, hangUpOnFloods(this.sockets)];
     for (const route of routes) {
       const { service, method } = route;
       this.grpc.addService(
         { call: rawDefinition(pathOf(service, method), method) },
-        { call: grpcHandler(route, authenticate, this.logger, guards) },
+        { call: grpcHandler(route, authenticate, this.logger, allGuards) },
       );
     }
     this.injector = this.grpc.createConnectionInjector(grpc.ServerCredentials.createInsecure());

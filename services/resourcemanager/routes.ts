@@ -5,6 +5,7 @@ import type { FileStore } from './files/file-store';
 import type { Journals } from './files/journals';
 import type { LogStore } from './files/log-store';
 import type { CoreHost } from './host';
+import { UploadQuota } from './limits/upload-quota';
 import type { PortName } from './ports';
 import { adminRoutes } from './rpc/admin';
 import { applicationMasterRoutes } from './rpc/application-master';
@@ -30,19 +31,20 @@ export function routesByPort(
   { host, files, journals, logs, onEvicted, joinToken, advertised }: Parts,
   settings: ResourceManagerSettings,
 ): Record<PortName, Route[]> {
+  const quota = new UploadQuota(files, settings.uploadQuotaMb);
   return {
     client: [
       ...clientRmRoutes(host, files),
-      ...uploadRoutes(host, files, ['user', 'admin']),
+      ...uploadRoutes(host, files, quota, ['user', 'admin']),
       ...downloadRoutes(host, files, ['user', 'admin']),
       ...readJournalRoutes(host, journals, ['user', 'admin']),
       ...logRoutes(host, logs),
     ],
     scheduler: [
       ...applicationMasterRoutes(host),
-      ...uploadRoutes(host, files, ['amrm', 'file']),
+      ...uploadRoutes(host, files, quota, ['amrm', 'file']),
       ...downloadRoutes(host, files, ['amrm', 'file']),
-      ...appendJournalRoutes(host, journals),
+      ...appendJournalRoutes(host, journals, quota),
       ...readJournalRoutes(host, journals, ['amrm']),
     ],
     tracker: [

@@ -47,6 +47,10 @@ export interface ResourceManagerSettings extends ClusterSettings {
   readonly adminUser: string;
   /** How long an upload is kept after its last use. Default: 7 days. */
   readonly uploadRetentionMs?: number | undefined;
+  /** The most that one user, or one application, keeps in the file store. */
+  readonly uploadQuotaMb: number;
+  /** For each user, and each attempt. */
+  readonly callsPerSecond: number;
   /** Without one, the cluster has a single queue. */
   readonly loadQueues?: QueueLoader | undefined;
   /** Called at start and at each refresh. Without one, every node is allowed. */

@@ -18,6 +18,7 @@ import { FileStore } from './files/file-store';
 import { Journals } from './files/journals';
 import { LogStore } from './files/log-store';
 import { CoreHost } from './host';
+import { CallQueue } from './limits/call-queue';
 import { PORT_NAMES, portsOf, type Servers } from './ports';
 import { routesByPort } from './routes';
 import type { ResourceManagerPorts, ResourceManagerSettings } from './settings';
@@ -111,9 +112,13 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
     },
     settings,
   );
+  const callQueue = new CallQueue(settings.callsPerSecond);
   for (const name of PORT_NAMES) {
-    const setServing = serveWithStandardServices(servers[name], routes[name], (text) =>
-      host.run((core) => core.authenticate(text)),
+    const setServing = serveWithStandardServices(
+      servers[name],
+      routes[name],
+      (text) => host.run((core) => core.authenticate(text)),
+      name === 'client' || name === 'scheduler' ? [callQueue] : [],
     );
     setServing(true);
   }

@@ -89,6 +89,15 @@ export class FileStore {
     return count;
   }
 
+  /** The size of each of the owner's files. */
+  async *sizesOf(owner: Owner): AsyncGenerator<number> {
+    const folder = this.folderOf(owner);
+    for await (const { name } of (await opendir(folder).catch(ifMissing)) ?? []) {
+      const found = await stat(join(folder, name)).catch(ifMissing);
+      if (found) yield found.size;
+    }
+  }
+
   read(owner: Owner, url: string, offset: number): AsyncIterable<Buffer> {
     return createReadStream(this.pathOf(owner, url), {
       start: offset,
@@ -112,12 +121,14 @@ export class FileStore {
     }
   }
 
+  private folderOf(owner: Owner): string {
+    return 'user' in owner
+      ? join(this.root, 'users', hashOfName(owner.user))
+      : join(this.applicationFolder(owner.applicationId), 'files');
+  }
+
   private pathOf(owner: Owner, url: string): string {
-    const folder =
-      'user' in owner
-        ? join(this.root, 'users', hashOfName(owner.user))
-        : join(this.applicationFolder(owner.applicationId), 'files');
-    return join(folder, digestOfUrl(url));
+    return join(this.folderOf(owner), digestOfUrl(url));
   }
 }
 

@@ -5,12 +5,14 @@ import { type Route, routes } from '../../../lib/rpc/service';
 import type { Reader } from '../core/access';
 import type { FileStore, Owner } from '../files/file-store';
 import type { CoreHost } from '../host';
+import type { UploadQuota } from '../limits/upload-quota';
 
 type Uploader = Exclude<Reader, { kind: 'node' }>;
 
 export function uploadRoutes(
   host: CoreHost,
   files: FileStore,
+  quota: UploadQuota,
   accepts: readonly Uploader['kind'][],
 ): Route[] {
   const ownerOf = (identity: Uploader): Owner =>
@@ -36,7 +38,7 @@ export function uploadRoutes(
       async function* chunks(): AsyncGenerator<Uint8Array> {
         for (let next = first; !next.done; next = await messages.next()) yield next.value.data;
       }
-      return { size: await files.write(owner, first.value.url, chunks()) };
+      return { size: await quota.write(owner, first.value.url, chunks()) };
     },
   });
 }

@@ -2,12 +2,18 @@ import { JournalServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/j
 import { type Route, routes } from '../../../lib/rpc/service';
 import type { Journals } from '../files/journals';
 import type { CoreHost } from '../host';
+import type { UploadQuota } from '../limits/upload-quota';
 
-export function appendJournalRoutes(host: CoreHost, journals: Journals): Route[] {
+export function appendJournalRoutes(
+  host: CoreHost,
+  journals: Journals,
+  quota: UploadQuota,
+): Route[] {
   return routes(JournalServiceDefinition, ['amrm'], {
     async appendJournal({ offset, entries }, { identity }) {
       const checkWriter = (): string => host.run((core) => core.checkAttempt(identity.attemptId));
       const applicationId = checkWriter();
+      quota.checkJournal(applicationId, offset);
       const nextOffset = await journals.append(applicationId, offset, entries, checkWriter);
       host.topics.ring(applicationId);
       return { nextOffset };
