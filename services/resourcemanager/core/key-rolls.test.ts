@@ -1,4 +1,5 @@
 import { signToken, verifyClientToken, verifyToken } from '../../../lib/tokens';
+import type { KeyRecord } from './records';
 import { reasonOf, row, type TestNode, TestRm } from './testing/test-rm';
 
 const DAY_MS = 24 * 3600 * 1000;
@@ -14,7 +15,7 @@ const atNode = (node: TestNode, token: string) =>
   );
 const atRm = (rm: TestRm, token: string) => reasonOf(() => rm.core.authenticate(token));
 const storedKeys = (rm: TestRm, kind: string) =>
-  JSON.parse(rm.disk.get('cluster/current')!).value.keys[kind] as any[];
+  JSON.parse(rm.disk.get('cluster/current')!).value.keys[kind] as KeyRecord[];
 const storedKeyIds = (rm: TestRm, kind: string) => storedKeys(rm, kind).map(({ keyId }) => keyId);
 
 /** An application with a running AM and one more container, and the tokens that its AM holds. */
@@ -74,7 +75,7 @@ test('an old key signs for no later application, and goes once its own applicati
   const userToken = rm.core.users.add({ name: 'bob', groups: [], admin: false });
   const old = runningApplication(rm, node);
   const firstNmToken = old.held.nm;
-  const leaked = { keyId: 1, secret: Buffer.from(storedKeys(rm, 'amrm')[0].secret, 'base64') };
+  const leaked = { keyId: 1, secret: Buffer.from(storedKeys(rm, 'amrm')[0]!.secret, 'base64') };
   rm.core.rollKeys();
 
   const later = rm.master();
