@@ -56,6 +56,10 @@ export class Link {
       return result;
     } catch (error) {
       if (!isTransient(error)) throw error;
+      if (this.connection.hasMetStandby) {
+        this.answered = true;
+        return this.call(send, signal);
+      }
       throw new HeddleError(
         error.reason,
         `${error.message} Check that the cluster is running, start one with \`heddle local\`, ` +

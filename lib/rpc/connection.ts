@@ -12,6 +12,8 @@ import {
   type ResponseOf,
   type ServiceDefinition,
 } from './definition';
+import { HEALTH, SERVING } from './health-protocol';
+import { LeaderSearch, probe } from './leader-search';
 import { errorOf, isRefusal } from './status';
 import { TlsCredentials } from './tls-credentials';
 
@@ -77,18 +79,24 @@ interface Dial {
   ];
   readonly settings: [grpc.Metadata, grpc.CallOptions];
   readonly signal: AbortSignal | undefined;
+  /** Lets a change of leader cancel the call. Returns what to call when it has ended. */
+  readonly track: ((cancel: () => void) => () => void) | undefined;
   fail(failure: grpc.StatusObject): HeddleError;
 }
 
 type ClientCall = Pick<grpc.ClientUnaryCall, 'cancel' | 'once'>;
 
-function cancelOnAbort(call: ClientCall, signal: AbortSignal | undefined): void {
+function cancelOnAbort(call: ClientCall, { signal, track }: Dial): void {
   const cancel = (): void => {
     call.cancel();
   };
   if (signal?.aborted) cancel();
   signal?.addEventListener('abort', cancel);
-  call.once('status', () => signal?.removeEventListener('abort', cancel));
+  const untrack = track?.(cancel);
+  call.once('status', () => {
+    signal?.removeEventListener('abort', cancel);
+    untrack?.();
+  });
 }
 
 function unary(dial: Dial, request: unknown): Promise<unknown> {
@@ -102,7 +110,7 @@ function unary(dial: Dial, request: unknown): Promise<unknown> {
         else resolve(response);
       },
     );
-    cancelOnAbort(call, dial.signal);
+    cancelOnAbort(call, dial);
   });
 }
 
@@ -118,7 +126,7 @@ function upload(dial: Dial, requests: AsyncIterable<unknown>): Promise<unknown> 
         else resolve(response);
       },
     );
-    cancelOnAbort(call, dial.signal);
+    cancelOnAbort(call, dial);
     const pump = async (): Promise<void> => {
       for await (const request of requests) {
         if (answered.signal.aborted) return;
@@ -148,7 +156,7 @@ export function isInterruption(error: unknown): boolean {
 
 /** Yields every message that arrived, and only then the failure, if there was one. */
 function readStream(dial: Dial, call: grpc.ClientReadableStream<unknown>): AsyncIterable<unknown> {
-  cancelOnAbort(call, dial.signal);
+  cancelOnAbort(call, dial);
   let ended: grpc.StatusObject | undefined;
   let wake = (): void => undefined;
   let accepted = false;
@@ -200,11 +208,11 @@ function twoWay(dial: Dial): TwoWayStream<unknown, unknown> {
 
 /**
  * Calls to one daemon, which may be at any of several addresses. Every failure is a HeddleError.
- * It never repeats a call, but after an UNAVAILABLE one it connects afresh to the next address.
+ * It never repeats a call, but after an UNAVAILABLE one it connects afresh, or to another address.
  */
 export class Connection {
-  private channel: Channel | undefined;
-  private turn = 0;
+  private readonly channels = new Map<string, Channel>();
+  private readonly search: LeaderSearch | undefined;
   private closed = false;
   private hasVerified = false;
   private readonly mismatched = new Set<string>();
@@ -213,7 +221,14 @@ export class Connection {
   constructor(
     private readonly addresses: readonly string[],
     private readonly trust?: Trust | typeof ANYONE,
-  ) {}
+  ) {
+    if (addresses.length < 2) return;
+    this.search = new LeaderSearch(addresses, (address, signal) => this.health(address, signal));
+  }
+
+  get hasMetStandby(): boolean {
+    return this.search?.hasMetStandby ?? false;
+  }
 
   /** `token` is read at each call, so that it can be replaced. */
   stub<Service extends ServiceDefinition>(service: Service, token: () => string): Stub<Service> {
@@ -243,15 +258,24 @@ export class Connection {
   /** Later calls fail with CANCELLED. Streams that are open stay so until their signals abort. */
   close(): void {
     this.closed = true;
-    this.channel?.client.close();
+    this.search?.stop();
+    for (const { client } of this.channels.values()) client.close();
   }
 
-  private connect(): Channel {
+  private connect(address = this.search?.address ?? this.addresses[0]): Channel {
     if (this.closed) throw cancelled();
-    const address = this.addresses[this.turn % this.addresses.length];
     if (address === undefined)
       throw new HeddleError('NO_CLUSTER', 'There is no address to connect to.');
-    return (this.channel ??= this.open(address));
+    const channel = this.channels.get(address) ?? this.open(address);
+    this.channels.set(address, channel);
+    return channel;
+  }
+
+  /** On the channel that calls will use, so that a new leader is not met by a crowd of handshakes. */
+  private async *health(address: string, signal: AbortSignal): AsyncGenerator<boolean> {
+    if (!this.channels.has(address)) await probe(address, signal);
+    const dial = (): Dial => this.dial(HEALTH, HEALTH.methods.watch, '', { signal }, address);
+    for await (const status of download(dial, new Uint8Array())) yield SERVING.equals(status as Buffer);
   }
 
   private open(address: string): Channel {
@@ -284,10 +308,13 @@ export class Connection {
     method: MethodDefinition,
     token: string,
     options: CallOptions,
+    watched?: string,
   ): Dial {
     if (!/^[\x21-\x7e]*$/.test(token))
       throw new HeddleError('INVALID_TOKEN', 'The token holds characters that no token has.');
-    const channel = this.connect();
+    const channel = this.connect(watched);
+    const { address } = channel;
+    const search = watched === undefined ? this.search : undefined;
     const metadata = new grpc.Metadata();
     if (token !== '') metadata.set('authorization', `Bearer ${token}`);
     const streams = method.requestStream || method.responseStream;
@@ -301,14 +328,17 @@ export class Connection {
       ],
       settings: [metadata, { deadline: Date.now() + timeoutMs }],
       signal: options.signal,
+      track: search && ((cancel) => search.track(address, cancel)),
       fail: (failure) => {
         if (options.signal?.aborted || this.closed) return cancelled();
         const error = this.failureOf(failure, channel);
         const isUnusable = isTransient(error) || error === channel.tls?.failure;
-        if (isUnusable && this.channel === channel) {
+        if (isUnusable) search?.failed(address, error);
+        // A standby's channel is good, and may soon be the leader's.
+        const isStandby = search && error.reason === 'UNAVAILABLE' && isRefusal(failure);
+        if (isUnusable && !isStandby && this.channels.get(address) === channel) {
           channel.client.close();
-          this.channel = undefined;
-          this.turn++;
+          this.channels.delete(address);
         }
         return error;
       },

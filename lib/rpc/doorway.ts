@@ -5,7 +5,7 @@ import { createServer as createTlsServer, type Server as TlsServer } from 'node:
 import { HeddleError } from '../errors';
 import { LIMITS } from '../limits';
 import type { KeyAndCertificate } from '../tls/pem';
-import { HEALTH_SERVICE, NOT_SERVING } from './health';
+import { HEALTH_SERVICE, NOT_SERVING } from './health-protocol';
 import { statusOf } from './status';
 
 export type Transport = 'tls' | 'plaintext';

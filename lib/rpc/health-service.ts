@@ -4,7 +4,7 @@
  */
 import * as grpc from '@grpc/grpc-js';
 import { rawDefinition } from './definition';
-import { HEALTH_SERVICE, NOT_SERVING, SERVING } from './health';
+import { HEALTH_SERVICE, NOT_SERVING, SERVING } from './health-protocol';
 
 /** HealthCheckResponse { status: SERVICE_UNKNOWN } */
 const SERVICE_UNKNOWN = Buffer.from([0x08, 0x03]);
@@ -20,18 +20,22 @@ function isForServer(request: Buffer): boolean {
   return request.length === 0 || request.equals(EMPTY_NAME);
 }
 
-/** Returns the switch for what it answers, which starts off. */
-export function addHealth(server: grpc.Server): (serving: boolean) => void {
-  let status = NOT_SERVING;
+/** Sets what health answers. A function is asked anew for each answer. */
+export type HealthSwitch = (serving: boolean | (() => boolean)) => void;
+
+/** The switch starts off. */
+export function addHealth(server: grpc.Server): HealthSwitch {
+  let isServing = (): boolean => false;
+  const status = (): Buffer => (isServing() ? SERVING : NOT_SERVING);
   const watchers = new Set<Watch>();
   const check: Unary = ({ request }, reply) => {
-    if (isForServer(request)) reply(null, status);
+    if (isForServer(request)) reply(null, status());
     else reply({ code: grpc.status.NOT_FOUND, details: 'Only the service "" has a status.' });
   };
-  const list: Unary = (_call, reply) => reply(null, Buffer.concat([LIST_HEAD, status]));
+  const list: Unary = (_call, reply) => reply(null, Buffer.concat([LIST_HEAD, status()]));
   const watch = (call: Watch): void => {
     const isKnown = isForServer(call.request);
-    call.write(isKnown ? status : SERVICE_UNKNOWN);
+    call.write(isKnown ? status() : SERVICE_UNKNOWN);
     if (!isKnown || call.cancelled) return;
     watchers.add(call);
     call.once('cancelled', () => watchers.delete(call));
@@ -43,7 +47,7 @@ export function addHealth(server: grpc.Server): (serving: boolean) => void {
     { check, list, watch },
   );
   return (serving) => {
-    status = serving ? SERVING : NOT_SERVING;
-    for (const call of watchers) call.write(status);
+    isServing = typeof serving === 'function' ? serving : () => serving;
+    for (const call of watchers) call.write(status());
   };
 }

@@ -1,27 +1,9 @@
-/** The client of grpc.health.v1, whose two messages are too small to be worth loading a proto. */
 import { hasReason } from '../errors';
 import { ANYONE } from '../tls/handshake';
 import { Connection } from './connection';
-import { BYTES } from './definition';
+import { HEALTH, SERVING } from './health-protocol';
 
 const TIMEOUT_MS = 5000;
-export const HEALTH_SERVICE = 'grpc.health.v1.Health';
-/** HealthCheckResponse { status } */
-export const SERVING = Buffer.from([0x08, 0x01]);
-export const NOT_SERVING = Buffer.from([0x08, 0x02]);
-
-const HEALTH = {
-  fullName: HEALTH_SERVICE,
-  methods: {
-    check: {
-      name: 'Check',
-      requestType: BYTES,
-      requestStream: false,
-      responseType: BYTES,
-      responseStream: false,
-    },
-  },
-} as const;
 
 async function ask(connection: Connection): Promise<boolean> {
   try {

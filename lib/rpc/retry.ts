@@ -1,7 +1,8 @@
 /** The one retry policy: only transient failures, with a jittered pause that grows to a second. */
-import { sleep } from '../async';
+import { cancelled, Doorbell } from '../async';
 import { hasReason, type HeddleError } from '../errors';
 import { isInterruption, isTransient } from './connection';
+import { bellsForLeader } from './leader-search';
 
 const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 1000;
@@ -37,7 +38,12 @@ export class Backoff {
     if (this.failures === 0 || isNewsOfTls) this.options.onOutage?.(error);
     this.hasToldOfTls ||= isNewsOfTls;
     const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.failures++, LONGEST_PAUSE_MS);
-    await sleep(pauseMs * (0.5 + Math.random() / 2), this.options.signal);
+    const { signal } = this.options;
+    const [bells, bell] = [bellsForLeader(error), new Doorbell()];
+    bells?.add(bell);
+    await bell.wait({ timeoutMs: pauseMs * (0.5 + Math.random() / 2), ...(signal && { signal }) });
+    bells?.delete(bell);
+    if (signal?.aborted) throw cancelled();
   }
 }
 

@@ -48,6 +48,7 @@ export class RpcServer {
   /** Those that are through the doorway before `serve`. */
   private readonly early = new Set<Socket>();
   private readonly doorway: Doorway;
+  private paths: readonly string[] = [];
   private injector: grpc.ConnectionInjector | undefined;
 
   private constructor(
@@ -92,8 +93,11 @@ export class RpcServer {
     this.doorway.present(certificate);
   }
 
+  /** Replaces the routes that it served before. Connections stay open. */
   serve(routes: readonly Route[], authenticate: Authenticate, guards: readonly Guard[] = []): void {
     const allGuards = [...guards, hangUpOnFloods(this.sockets)];
+    for (const path of this.paths) this.grpc.unregister(path);
+    this.paths = routes.map(({ service, method }) => pathOf(service, method));
     for (const route of routes) {
       const { service, method } = route;
       this.grpc.addService(
@@ -101,15 +105,19 @@ export class RpcServer {
         { call: grpcHandler(route, authenticate, this.logger, allGuards) },
       );
     }
-    this.injector = this.grpc.createConnectionInjector(grpc.ServerCredentials.createInsecure());
+    this.injector ??= this.grpc.createConnectionInjector(grpc.ServerCredentials.createInsecure());
     for (const socket of this.early) if (!socket.destroyed) this.injector.injectConnection(socket);
     this.early.clear();
   }
 
-  /** Drops every connection. Callers retry elsewhere or later, as after a crash. */
+  /** Callers retry elsewhere or later, as after a crash. */
+  dropConnections(): void {
+    for (const socket of this.sockets) socket.destroy();
+  }
+
   async close(): Promise<void> {
     const closed = new Promise((resolve) => this.listener.close(resolve));
-    for (const socket of this.sockets) socket.destroy();
+    this.dropConnections();
     this.grpc.forceShutdown();
     await closed;
   }
