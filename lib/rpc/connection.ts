@@ -275,7 +275,8 @@ export class Connection {
   private async *health(address: string, signal: AbortSignal): AsyncGenerator<boolean> {
     if (!this.channels.has(address)) await probe(address, signal);
     const dial = (): Dial => this.dial(HEALTH, HEALTH.methods.watch, '', { signal }, address);
-    for await (const status of download(dial, new Uint8Array())) yield SERVING.equals(status as Buffer);
+    for await (const status of download(dial, new Uint8Array()))
+      yield SERVING.equals(status as Buffer);
   }
 
   private open(address: string): Channel {

@@ -94,7 +94,8 @@ export class LeaderSearch {
   }
 
   private tick(): void {
-    if (this.calls.size === 0 && performance.now() - this.failedAtMs > LINGER_MS) return this.stop();
+    if (this.calls.size === 0 && performance.now() - this.failedAtMs > LINGER_MS)
+      return this.stop();
     for (const call of this.calls) if (call.ticks++ > 0) this.startWatching();
     this.followLeader();
   }

@@ -1,4 +1,8 @@
+import { invariant } from '../../../lib/errors';
 import type { Change } from './records';
+
+/** So that one write fits a transaction of etcd, where a change may take two operations. */
+export const MOST_CHANGES_PER_WRITE = 50;
 
 /** Everything that the core asks of its shell. None of these may call back into the core. */
 export interface Outbox {
@@ -25,6 +29,7 @@ export class Writes {
   constructor(private readonly outbox: Outbox) {}
 
   add(...changes: Change[]): void {
+    invariant(changes.length <= MOST_CHANGES_PER_WRITE, 'one write fits a transaction');
     this.outbox.write(++this.issued, changes);
   }
 

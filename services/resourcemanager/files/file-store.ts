@@ -14,14 +14,6 @@ const UNFLUSHED_USE_MS = 10_000;
 /** Whose files: a user's, or those that an application's own containers uploaded. */
 export type Owner = { readonly user: string } | { readonly applicationId: string };
 
-/** Creates `folder` so that it, and any parents that it needed, survive a power cut. */
-export async function makeFolderDurably(folder: string): Promise<void> {
-  const first = await mkdir(folder, { recursive: true, mode: 0o700 });
-  if (first === undefined) return;
-  for (let made = folder; made.length >= first.length; made = dirname(made))
-    await syncFolder(dirname(made));
-}
-
 /**
  * Files by content, in a folder:
  *
@@ -36,15 +28,46 @@ export class FileStore {
   /** By path, so that no file is removed between being found and being marked as used. */
   private readonly turns = new SerialQueues();
 
-  constructor(private readonly root: string) {}
+  /** A shared root is made, and taken away again, by whichever RM leads. */
+  constructor(
+    private readonly root: string,
+    readonly isShared = false,
+  ) {}
 
   /** Removes what a crash left: unfinished uploads, and the folders of evicted applications. */
   async open(hasApplication: (id: string) => boolean): Promise<void> {
     await rm(join(this.root, 'incoming'), { recursive: true, force: true });
-    for (const name of ['incoming', 'applications']) await makeFolderDurably(join(this.root, name));
+    for (const name of ['incoming', 'applications']) await this.makeFolder(join(this.root, name));
     for (const id of await readdir(join(this.root, 'applications'))) {
       if (!hasApplication(id)) await this.removeApplication(id);
     }
+  }
+
+  /** Creates `folder` so that it, and any parents that it needed, survive a power cut. */
+  async makeFolder(folder: string): Promise<void> {
+    if (this.isShared && folder === this.root) return this.checkHeld();
+    try {
+      await mkdir(folder, { mode: 0o700 });
+    } catch (error) {
+      if (errorCode(error) === 'EEXIST') return;
+      if (errorCode(error) !== 'ENOENT') throw error;
+      await this.makeFolder(dirname(folder));
+      await mkdir(folder, { mode: 0o700 }).catch((again: unknown) => {
+        if (errorCode(again) !== 'EEXIST') throw again;
+      });
+    }
+    await syncFolder(dirname(folder));
+  }
+
+  /** Throws if another RM has taken the files over. */
+  async checkHeld(): Promise<void> {
+    if (!this.isShared || (await stat(this.root).catch(ifMissing))) return;
+    throw new HeddleError('UNAVAILABLE', 'Another ResourceManager has taken over.');
+  }
+
+  /** A new name, for a file that is renamed once it is whole. */
+  temporaryPath(): string {
+    return join(this.root, 'incoming', randomUUID());
   }
 
   /** `applicationId` must be one that the core knows, never a caller's text. */
@@ -108,10 +131,10 @@ export class FileStore {
   /** The file appears whole and durable, or not at all. Returns its size. */
   async write(owner: Owner, url: string, chunks: AsyncIterable<Uint8Array>): Promise<number> {
     const path = this.pathOf(owner, url);
-    const temporary = join(this.root, 'incoming', randomUUID());
+    const temporary = this.temporaryPath();
     try {
       const size = await receive(temporary, digestOfUrl(url), chunks);
-      await makeFolderDurably(dirname(path));
+      await this.makeFolder(dirname(path));
       await this.turns.run(path, () => rename(temporary, path));
       await syncFolder(dirname(path));
       return size;

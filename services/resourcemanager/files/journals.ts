@@ -1,10 +1,10 @@
-import { type FileHandle, open } from 'node:fs/promises';
+import { constants, copyFile, type FileHandle, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { SerialQueues } from '../../../lib/async';
-import { writeFileDurably } from '../../../lib/durable-file';
+import { syncFolder, writeFileDurably } from '../../../lib/durable-file';
 import { errorCode, HeddleError } from '../../../lib/errors';
 import { checkLimit, LIMITS } from '../../../lib/limits';
-import { diskFull, type FileStore, makeFolderDurably } from './file-store';
+import { diskFull, type FileStore } from './file-store';
 import {
   type Batch,
   encodeFrame,
@@ -125,16 +125,34 @@ export class Journals {
   }
 
   private async findEnd(applicationId: string): Promise<number> {
-    const end =
-      this.ends.get(applicationId) ??
-      (await withFile(this.pathOf(applicationId), (file) => repair(file, applicationId)).catch(
-        (error: unknown) => {
-          if (errorCode(error) === 'ENOENT') return 0;
-          throw error;
-        },
-      ));
+    const end = this.ends.get(applicationId) ?? (await this.recover(applicationId));
     this.ends.set(applicationId, end);
     return end;
+  }
+
+  private async recover(applicationId: string): Promise<number> {
+    const path = this.pathOf(applicationId);
+    try {
+      if (this.files.isShared) await this.replaceWithCopy(path);
+      return await withFile(path, (file) => repair(file, applicationId));
+    } catch (error) {
+      if (errorCode(error) !== 'ENOENT') throw diskFull(error) ?? error;
+      await this.files.checkHeld();
+      return 0;
+    }
+  }
+
+  /** An earlier leader may have been paused with the file open. What it writes now goes nowhere. */
+  private async replaceWithCopy(path: string): Promise<void> {
+    const copy = this.files.temporaryPath();
+    try {
+      await copyFile(path, copy, constants.COPYFILE_FICLONE);
+      await withFile(copy, (file) => file.datasync());
+      await rename(copy, path);
+    } finally {
+      await rm(copy, { force: true });
+    }
+    await syncFolder(dirname(path));
   }
 
   private async isLastFrame(
@@ -155,7 +173,7 @@ export class Journals {
     this.ends.delete(applicationId);
     try {
       if (end === 0) {
-        await makeFolderDurably(dirname(path));
+        await this.files.makeFolder(dirname(path));
         await writeFileDurably(path, Buffer.concat([JOURNAL_HEADER, frame]));
       } else {
         const file = await open(path, 'a');
@@ -166,6 +184,9 @@ export class Journals {
       }
     } catch (error) {
       throw diskFull(error) ?? error;
+    } finally {
+      // After the write: while the files are still this RM's, no successor has made its copy.
+      await this.files.checkHeld();
     }
     this.ends.set(applicationId, end + frame.length);
     return end + frame.length;

@@ -8,7 +8,6 @@
  *
  * A file is removed only after the next is durable. If a crash leaves two, the bundle counts first.
  */
-import { randomUUID } from 'node:crypto';
 import { readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SerialQueues, sleep } from '../../../lib/async';
@@ -18,7 +17,7 @@ import { applicationOfContainer } from '../../../lib/ids';
 import type { Logger } from '../../../lib/logger';
 import { compareContainerIds, type KeptLog } from '../../../lib/protocol/logs';
 import type { ClusterSettings } from '../settings';
-import { diskFull, type FileStore, makeFolderDurably } from './file-store';
+import { diskFull, type FileStore } from './file-store';
 import { LOG_FORMAT_VERSION, LogBundle, writeBundle } from './log-bundle';
 
 const SWEEP_INTERVAL_MS = { least: 250, most: 3_600_000 };
@@ -103,7 +102,7 @@ export class LogStore {
       if (await this.isSettled(containerId)) return;
       const path = this.pathOf(containerId, 'node');
       if (await readNote(path)) return;
-      await makeFolderDurably(this.folderOf(applicationOfContainer(containerId)));
+      await this.parts.files.makeFolder(this.folderOf(applicationOfContainer(containerId)));
       await writeFile(path, formatNote({ nodeId }), { mode: 0o600 });
     });
     this.inBackground('record where a container runs', noted);
@@ -141,12 +140,12 @@ export class LogStore {
     { nodeId, files }: { readonly nodeId: string; readonly files: readonly KeptLog[] },
     chunks: AsyncIterable<Uint8Array>,
   ): Promise<void> {
-    const temporary = join(this.parts.root, 'incoming', randomUUID());
+    const temporary = this.parts.files.temporaryPath();
     try {
       await writeBundle(temporary, { nodeId, files, limitMb: this.limitMb }, chunks);
       await this.inTurn(containerId, async () => {
         if (await this.isSettled(containerId)) return;
-        await makeFolderDurably(this.folderOf(applicationOfContainer(containerId)));
+        await this.parts.files.makeFolder(this.folderOf(applicationOfContainer(containerId)));
         await rename(temporary, this.pathOf(containerId, 'logs'));
       });
       await this.flush(containerId);
