@@ -31,6 +31,11 @@ export interface RefreshNodesOptions extends DrainOptions {
   readonly graceful?: boolean | undefined;
 }
 
+export interface BackupOptions extends CallOptions {
+  /** Whether to include containers' logs. Default: true. */
+  readonly logs?: boolean | undefined;
+}
+
 export interface NodeChanges {
   /** Those that changed. */
   readonly nodes: readonly NodeReport[];
@@ -116,6 +121,20 @@ export class AdminClient {
   async rollKeys({ signal }: CallOptions = {}): Promise<{ overlapMs: number }> {
     const { overlapMs } = await this.link.call((call) => this.admin.rollKeys({}, call), signal);
     return { overlapMs };
+  }
+
+  /** The bytes of a file for `heddle admin restore`. Once they have begun, an outage fails it. */
+  async *backup({ logs = true, signal }: BackupOptions = {}): AsyncGenerator<Uint8Array> {
+    const { stream, first } = await this.link.call(async (call) => {
+      const replies = this.admin.backup({ withoutLogs: !logs }, { signal: call.signal });
+      const opened = replies[Symbol.asyncIterator]();
+      return { stream: opened, first: await opened.next() };
+    }, signal);
+    try {
+      for (let next = first; !next.done; next = await stream.next()) yield next.value.data;
+    } finally {
+      await stream.return?.();
+    }
   }
 
   /** Fails the calls in progress with CANCELLED. */

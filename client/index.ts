@@ -1,6 +1,7 @@
 /** The SDK: `import … from 'heddle'`. docs/writing-an-am.md is its guide. */
 export {
   AdminClient,
+  type BackupOptions,
   type DrainOptions,
   type NewUser,
   type NodeChanges,

@@ -18,6 +18,10 @@ export interface FolderLock {
   release(): Promise<void>;
 }
 
+export function isLockName(name: string): boolean {
+  return LOCK_NAME.test(name);
+}
+
 async function isHeld(path: string): Promise<boolean> {
   const socket = connect(path);
   try {
@@ -47,7 +51,7 @@ async function withShortPath<Result>(
 async function contend(server: Server, folder: string, name: string): Promise<boolean> {
   await once(server.listen(join(folder, name)), 'listening');
   for (const other of await readdir(folder)) {
-    if (other === name || !LOCK_NAME.test(other)) continue;
+    if (other === name || !isLockName(other)) continue;
     if (await isHeld(join(folder, other))) return false;
     await rm(join(folder, other), { force: true });
   }

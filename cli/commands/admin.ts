@@ -7,6 +7,7 @@ import { UsageError } from '../failure';
 import { clusterOption, examples, jsonOption } from '../options';
 import { print, printJson, say, write } from '../output';
 import { formatColumns, formatTable } from '../table';
+import { addBackupCommands } from './admin-backup';
 import { addNodeCommands } from './admin-nodes';
 
 interface AddFlags {
@@ -121,5 +122,6 @@ export function addAdminCommand(program: Command): void {
       }),
   );
   addNodeCommands(admin);
+  addBackupCommands(admin);
   addUserCommands(subcommand(admin, 'user', 'add, list and revoke users'));
 }

@@ -67,6 +67,7 @@ export function resourceManagerSettings(values: ResourceManagerValues): Resource
       tracker: values['tracker-port'],
       admin: values['admin-port'],
     },
+    setAside: values['set-aside'],
     adminUser: values['admin-user'] ?? currentUser(),
     heartbeatIntervalMs: values['heartbeat-interval'],
     nodeExpiryMs: values['node-expiry'],

@@ -108,6 +108,10 @@ export const RESOURCE_MANAGER = {
       type: PATH,
       description: 'write the join token to this file at every start',
     },
+    'set-aside': {
+      type: TEXT,
+      description: 'damaged applications or records to start without, with commas between',
+    },
     queues: {
       type: PATH,
       whenUnset: 'one queue',

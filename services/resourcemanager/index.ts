@@ -25,7 +25,7 @@ async function start(
   const lock = await lockFolder(dir, 'ResourceManager');
   cleanups.push(() => lock.release());
   const servers = await listen(settings, logger, cleanups);
-  const store = new LmdbStore(join(dir, 'state'));
+  const store = await LmdbStore.open(join(dir, 'state'));
   cleanups.push(() => store.close());
   const parts = { settings, logger, dir, servers, store, queues, hostLists };
   return { ...(await startTerm(parts, cleanups)), ports: portsOf(servers) };

@@ -1,6 +1,7 @@
 /** Which calls each port serves, and to whom. */
 import type { ClientFile } from '../../lib/credentials';
 import type { Route } from '../../lib/rpc/service';
+import type { BackupSource } from './backup/take';
 import type { FileStore } from './files/file-store';
 import type { Journals } from './files/journals';
 import type { LogStore } from './files/log-store';
@@ -9,6 +10,7 @@ import { UploadQuota } from './limits/upload-quota';
 import type { PortName } from './ports';
 import { adminRoutes } from './rpc/admin';
 import { applicationMasterRoutes } from './rpc/application-master';
+import { backupRoutes } from './rpc/backup';
 import { clientRmRoutes } from './rpc/client-rm';
 import { downloadRoutes, uploadRoutes } from './rpc/files';
 import { appendJournalRoutes, readJournalRoutes } from './rpc/journal';
@@ -23,12 +25,13 @@ interface Parts {
   readonly journals: Journals;
   readonly logs: LogStore;
   readonly onEvicted: (applicationId: string) => void;
+  readonly backup: BackupSource;
   readonly joinToken: string;
   readonly advertised: Omit<ClientFile, 'token'>;
 }
 
 export function routesByPort(
-  { host, files, journals, logs, onEvicted, joinToken, advertised }: Parts,
+  { host, files, journals, logs, onEvicted, backup, joinToken, advertised }: Parts,
   settings: ResourceManagerSettings,
 ): Record<PortName, Route[]> {
   const quota = new UploadQuota(files, settings.uploadQuotaMb);
@@ -52,6 +55,6 @@ export function routesByPort(
       ...downloadRoutes(host, files, ['node']),
       ...logStoreRoutes(host, logs, onEvicted),
     ],
-    admin: adminRoutes(host, joinToken, advertised, settings),
+    admin: [...adminRoutes(host, joinToken, advertised, settings), ...backupRoutes(backup)],
   };
 }

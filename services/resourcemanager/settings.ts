@@ -45,6 +45,8 @@ export interface ResourceManagerSettings extends ClusterSettings {
   readonly ports: ResourceManagerPorts;
   /** The name of the first admin, who is made at the first start. */
   readonly adminUser: string;
+  /** Applications and records to start without if they are damaged, with commas between. */
+  readonly setAside?: string | undefined;
   /** How long an upload is kept after its last use. Default: 7 days. */
   readonly uploadRetentionMs?: number | undefined;
   /** The most that one user, or one application, keeps in the file store. */

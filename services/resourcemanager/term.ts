@@ -22,6 +22,7 @@ import { CallQueue } from './limits/call-queue';
 import { PORT_NAMES, portsOf, type Servers } from './ports';
 import { routesByPort } from './routes';
 import type { ResourceManagerPorts, ResourceManagerSettings } from './settings';
+import { loadState } from './store/load';
 import type { StateStore } from './store/state-store';
 
 export interface TermParts {
@@ -55,9 +56,10 @@ function clientAddresses(host: string, ports: ResourceManagerPorts): Omit<Client
 export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<Term> {
   const { settings, logger, dir, servers, store, queues, hostLists } = parts;
   const ports = portsOf(servers);
-  const files = new FileStore(join(dir, 'files'));
+  const filesRoot = join(dir, 'files');
+  const files = new FileStore(filesRoot);
   const journals = new Journals(files);
-  const logs = new LogStore({ root: join(dir, 'files'), files, settings, logger });
+  const logs = new LogStore({ root: filesRoot, files, settings, logger });
   cleanups.push(() => logs.close());
   let onFailure: (error: HeddleError) => void = () => undefined;
   const failed = new Promise<HeddleError>((settle) => (onFailure = settle));
@@ -72,7 +74,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
     queues,
     hostLists,
     store,
-    stored: await store.load(),
+    stored: await loadState({ store, filesRoot, setAside: settings.setAside, logger }),
     logger,
     onFailure,
     onEvicted,
@@ -107,6 +109,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
       journals,
       logs,
       onEvicted,
+      backup: { store, filesRoot },
       joinToken,
       advertised: clientAddresses(settings.advertise, ports),
     },

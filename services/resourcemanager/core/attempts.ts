@@ -45,7 +45,8 @@ export function startAttempt(state: State, application: Application): void {
   if (application.attempt) earlierAttempts.push(attemptReport(application.attempt));
   if (earlierAttempts.length > EARLIER_ATTEMPTS_KEPT) earlierAttempts.shift();
   const previous = earlierAttempts.at(-1);
-  const number = previous ? parseAttemptId(previous.id).attempt + 1 : 1;
+  const next = previous ? parseAttemptId(previous.id).attempt + 1 : 1;
+  const number = Math.max(next, submission.leastAttempt ?? 1);
   const attempt = createAttempt(application, {
     id: formatAttemptId({ ...parseApplicationId(submission.id), attempt: number }),
     state: 'NEW',

@@ -1,6 +1,7 @@
 /**
  * What the RM stores, as JSON under these keys. These shapes are a stored format: a change that an
- * earlier release's records do not satisfy needs a new format version and a migration in `store/`.
+ * earlier release's records do not satisfy needs a new format version and a migration in
+ * `store/migrations.ts`.
  */
 import type {
   ApplicationKind,
@@ -76,6 +77,8 @@ export interface Submission {
   readonly lifetimeMs: number;
   /** Of the keys that sign its attempts' tokens, for as long as it lives. */
   readonly keyId: number;
+  /** Set by a restore: lower numbers may have been given to attempts since the backup. */
+  readonly leastAttempt?: number | undefined;
 }
 
 export interface Outcome {

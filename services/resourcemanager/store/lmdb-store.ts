@@ -2,6 +2,7 @@ import { open, type RootDatabase } from 'lmdb';
 import { mkdirSync } from 'node:fs';
 import { HeddleError, messageOf } from '../../../lib/errors';
 import type { Change, StoredState } from '../core/records';
+import { checkBeforeOpening, LMDB_OPTIONS, writeMarker } from './lmdb-checks';
 import { decodeRecords, encodeRecord, keyOf, type StateStore } from './state-store';
 
 /** lmdb reports a failed commit in two steps, and the second holds the cause. */
@@ -16,13 +17,18 @@ async function causeOf(error: unknown): Promise<unknown> {
 /** The store of a single RM. Writes made close together share one commit, off the main thread. */
 export class LmdbStore implements StateStore {
   private readonly database: RootDatabase<string, string>;
+  private marked: Promise<void> | undefined;
 
   /** The caller holds the folder's lock: LMDB itself would let two processes in. */
-  constructor(private readonly path: string) {
+  static async open(path: string): Promise<LmdbStore> {
+    await checkBeforeOpening(path);
+    return new LmdbStore(path);
+  }
+
+  private constructor(private readonly path: string) {
     try {
       mkdirSync(path, { recursive: true, mode: 0o700 });
-      // With overlapping syncs, a commit resolves before it is durable and a full disk is fatal.
-      this.database = open({ path, noSubdir: false, encoding: 'string', overlappingSync: false });
+      this.database = open({ path, ...LMDB_OPTIONS });
     } catch (error) {
       throw new HeddleError(
         'CANNOT_START',
@@ -40,10 +46,12 @@ export class LmdbStore implements StateStore {
     try {
       await this.database.batch(() => {
         for (const change of changes) {
-          if (change.value) void this.database.put(keyOf(change), encodeRecord(change.value));
-          else void this.database.remove(keyOf(change));
+          const key = keyOf(change);
+          if (change.value) void this.database.put(key, encodeRecord(key, change.value));
+          else void this.database.remove(key);
         }
       });
+      await (this.marked ??= writeMarker(this.path));
     } catch (error) {
       const cause = await causeOf(error);
       throw new HeddleError(
@@ -54,7 +62,8 @@ export class LmdbStore implements StateStore {
     }
   }
 
-  close(): Promise<void> {
-    return this.database.close();
+  async close(): Promise<void> {
+    await this.database.close();
+    await this.marked?.catch(() => undefined);
   }
 }

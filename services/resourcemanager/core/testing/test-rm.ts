@@ -71,7 +71,7 @@ export class TestRm {
     this.unwritten = [];
     const encode = (change: Change): [string, string | undefined] => [
       keyOf(change),
-      change.value && encodeRecord(change.value),
+      change.value && encodeRecord(keyOf(change), change.value),
     ];
     const ring = (id: string) => void this.rings.push(id);
     this.core = new ResourceManagerCore({

@@ -1,0 +1,167 @@
+/**
+ * What a record must look like before the core may rely on it. The compiler keeps these in step
+ * with `core/records.ts`. Fields that are not named pass, since a later release may add some.
+ */
+import { parseApplicationId, parseAttemptId } from '../../../lib/ids';
+import type { AttemptReport } from '../../../lib/protocol/applications';
+import type { ContainerReport } from '../../../lib/protocol/containers';
+import type { LocalResource } from '../../../lib/protocol/local-resource';
+import type {
+  ApplicationRecord,
+  AuthorityRecord,
+  ClusterRecord,
+  DrainRecord,
+  KeyRecord,
+  LaunchRecord,
+  MasterAddress,
+  NodeRecord,
+  Outcome,
+  RecordKind,
+  Submission,
+  UserRecord,
+} from '../core/records';
+
+type Check = (value: unknown) => boolean;
+
+const text: Check = (value) => typeof value === 'string';
+const number: Check = (value) => typeof value === 'number';
+const flag: Check = (value) => typeof value === 'boolean';
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function optional(check: Check): Check {
+  return (value) => value === undefined || check(value);
+}
+
+function oneOf(...choices: readonly unknown[]): Check {
+  return (value) => choices.includes(value);
+}
+
+function listOf(check: Check): Check {
+  return (value) => Array.isArray(value) && value.every(check);
+}
+
+function mapOf(check: Check): Check {
+  return (value) => isObject(value) && Object.values(value).every(check);
+}
+
+function idFor(parse: (id: string) => unknown): Check {
+  return (value) => {
+    try {
+      parse(String(value));
+      return true;
+    } catch {
+      return false;
+    }
+  };
+}
+
+function shape<Type>(fields: { readonly [Name in keyof Type]-?: Check }): Check {
+  const checks = Object.entries<Check>(fields);
+  return (value) => isObject(value) && checks.every(([name, check]) => check(value[name]));
+}
+
+const texts = listOf(text);
+const resource = mapOf(number);
+
+const submission = shape<Submission>({
+  id: idFor(parseApplicationId),
+  user: text,
+  unixUser: optional(text),
+  submitTimeMs: number,
+  name: text,
+  queue: text,
+  priority: number,
+  label: text,
+  kind: text,
+  applicationType: text,
+  tags: texts,
+  resource,
+  maxAttempts: number,
+  failuresValidityMs: number,
+  lifetimeMs: number,
+  keyId: number,
+  leastAttempt: optional(number),
+});
+
+const attempt = shape<AttemptReport>({
+  id: idFor(parseAttemptId),
+  state: text,
+  containerId: text,
+  nodeId: text,
+  launched: flag,
+  exitStatus: optional(number),
+  diagnostics: text,
+  startTimeMs: number,
+  finishTimeMs: number,
+});
+
+const container = shape<ContainerReport>({
+  id: text,
+  nodeId: text,
+  state: text,
+  resource,
+  exitStatus: optional(number),
+  diagnostics: text,
+  creationTimeMs: number,
+  finishTimeMs: number,
+  launched: flag,
+  usage: optional(isObject),
+});
+
+const outcome = shape<Outcome>({
+  state: oneOf('FINISHED', 'FAILED', 'KILLED'),
+  finalStatus: text,
+  diagnostics: text,
+  finishTimeMs: number,
+});
+
+export const SHAPES: Readonly<Record<RecordKind, Check>> = {
+  cluster: shape<ClusterRecord>({
+    epoch: number,
+    clusterTimestamp: number,
+    keys: mapOf(listOf(shape<KeyRecord>({ keyId: number, secret: text }))),
+    keysRolledAtMs: number,
+  }),
+  authority: shape<AuthorityRecord>({ generation: number, certificate: text, key: text }),
+  user: shape<UserRecord>({
+    name: text,
+    groups: texts,
+    admin: flag,
+    unixUser: optional(text),
+    serial: number,
+  }),
+  node: shape<NodeRecord>({
+    id: text,
+    rack: text,
+    label: text,
+    capacity: resource,
+    version: text,
+    storageId: text,
+  }),
+  drain: shape<DrainRecord>({ by: oneOf('admin', 'lists'), deadlineMs: number }),
+  application: shape<ApplicationRecord>({
+    submission,
+    attempts: listOf(attempt),
+    failureTimesMs: listOf(number),
+    history: listOf(container),
+    historyOmitted: number,
+    progress: number,
+    master: shape<MasterAddress>({ host: text, rpcPort: number, trackingUrl: text }),
+    outcome: optional(outcome),
+  }),
+  launch: shape<LaunchRecord>({
+    command: texts,
+    environment: optional(mapOf(text)),
+    tokens: text,
+    localResources: optional(
+      listOf(shape<Pick<LocalResource, 'name' | 'url'>>({ name: text, url: text })),
+    ),
+    workingDirectory: optional(text),
+    killGraceMs: optional(number),
+    timeoutMs: optional(number),
+    serviceData: optional(mapOf(text)),
+  }),
+};
