@@ -25,7 +25,6 @@ x-node: &node
     HEDDLE_NM_CONTAINER_USER: task
     HEDDLE_NM_JOIN_FILE: /join/token
     HEDDLE_NM_LISTEN: 0.0.0.0
-    HEDDLE_NM_INSECURE: 'true'
     HEDDLE_NM_MEMORY: ${HEDDLE_NM_MEMORY:-2g}
     HEDDLE_NM_VCORES: ${HEDDLE_NM_VCORES:-2}
   # A node's work ends with its Docker container, so it says so and leaves the cluster at once.
@@ -50,7 +49,6 @@ services:
     command: [resourcemanager]
     environment:
       HEDDLE_RM_LISTEN: 0.0.0.0
-      HEDDLE_RM_INSECURE: 'true'
       HEDDLE_RM_ADMIN_USER: admin
       HEDDLE_RM_JOIN_TOKEN_FILE: /join/token
       HEDDLE_RM_CLIENT_PORT: ${HEDDLE_RM_CLIENT_PORT:-8032}

@@ -58,8 +58,8 @@ export class AdminClient {
 
   /** Reads the client file. The first call makes the connection. */
   static async connect(options: ClusterOptions = {}): Promise<AdminClient> {
-    const { adminAddresses, token } = await findCluster(options.cluster);
-    return new AdminClient(new Link(adminAddresses, token, 'user', options));
+    const { adminAddresses, ca, token } = await findCluster(options.cluster);
+    return new AdminClient(new Link(adminAddresses, ca, token, 'user', options));
   }
 
   /** What `heddle nodemanager --join` needs. */

@@ -8,6 +8,8 @@ import type {
   RegisterMasterResponse,
 } from '../lib/protocol/allocate';
 import type { Resource } from '../lib/resources';
+import { containerCa } from '../lib/tls/ca-file';
+import type { CaSource } from '../lib/tls/handshake';
 import { verifyClientToken } from '../lib/tokens';
 import { matcherOf } from './core/ask-table';
 import { MasterState, type News } from './core/master-state';
@@ -27,6 +29,7 @@ import { Journal } from './journal';
 import type { CallOptions, OutageOptions } from './options';
 import { type ControlHandlers, ControlServer } from './rpc/control-server';
 import { Link } from './rpc/link';
+import { fetchCertificate, type MasterCertificate } from './rpc/master-certificate';
 import { MasterSession } from './rpc/master-session';
 
 const PROGRESS_DELAY_MS = 1000;
@@ -58,10 +61,10 @@ export interface FinishOptions {
 async function openLink(options: RegisterOptions): Promise<Link> {
   if (!options.unmanaged) {
     const token = await masterToken();
-    return new Link(schedulerAddresses(), token, 'container', options);
+    return new Link(schedulerAddresses(), containerCa(), token, 'container', options);
   }
-  const { applicationMasterAddresses } = await findCluster(options.unmanaged.cluster);
-  return new Link(applicationMasterAddresses, options.unmanaged.token, 'user', options);
+  const { applicationMasterAddresses, ca } = await findCluster(options.unmanaged.cluster);
+  return new Link(applicationMasterAddresses, ca, options.unmanaged.token, 'user', options);
 }
 
 /**
@@ -108,6 +111,7 @@ export class AmRmClient {
     private readonly session: MasterSession,
     registration: RegisterMasterResponse,
     private readonly control: ControlServer | undefined,
+    private certificate: MasterCertificate | undefined,
   ) {
     this.clientKey = registration.clientToAmTokenMasterKey;
     this.attemptId = registration.applicationAttemptId;
@@ -118,7 +122,10 @@ export class AmRmClient {
     this.fileToken = registration.fileToken;
     this.files = new FileStore(link, this.applicationId);
     this.journal = new Journal(link, this.applicationId);
-    control?.serve((token) => verifyClientToken(token, this.attemptId, this.clientKey));
+    control?.serve(
+      (token) => verifyClientToken(token, this.attemptId, this.clientKey),
+      certificate,
+    );
     const running = session.run({
       onResponse: (news, response) => this.deliver(news, response),
       onRefusal: (request, error) => this.refuse(request, error),
@@ -142,16 +149,40 @@ export class AmRmClient {
     const state = new MasterState();
     let control: ControlServer | undefined;
     try {
+      const transport = link.ca ? 'tls' : 'plaintext';
       control =
-        options.control && (await ControlServer.listen(options.control, options.host, rpcPort));
+        options.control &&
+        (await ControlServer.listen(options.control, transport, options.host, rpcPort));
       const address = { host, rpcPort, trackingUrl, ...control?.address };
       const session = new MasterSession(link, state, address);
-      return new AmRmClient(link, state, session, await session.register(), control);
+      const [registration, certificate] = await Promise.all([
+        session.register(),
+        control && fetchCertificate(link),
+      ]);
+      return new AmRmClient(link, state, session, registration, control, certificate);
     } catch (error) {
       control?.close();
       link.close();
       throw error;
     }
+  }
+
+  /** The cluster's CA certificates as PEM, or undefined if it runs without TLS. */
+  get ca(): string | undefined {
+    return this.link.ca?.();
+  }
+
+  /** @internal */
+  get caSource(): CaSource | undefined {
+    return this.link.ca;
+  }
+
+  /**
+   * A certificate for the ports that you serve yourself, good for as long as the attempt runs, or
+   * undefined if the cluster runs without TLS. The `control` port has it already.
+   */
+  async getCertificate(): Promise<MasterCertificate | undefined> {
+    return (this.certificate ??= await fetchCertificate(this.link));
   }
 
   /**

@@ -60,8 +60,8 @@ export class HeddleClient {
 
   /** Reads the client file, or fails with NO_CLUSTER. The first call makes the connection. */
   static async connect(options: ClusterOptions = {}): Promise<HeddleClient> {
-    const { addresses, token } = await findCluster(options.cluster);
-    return new HeddleClient(new Link(addresses, token, 'user', options));
+    const { addresses, ca, token } = await findCluster(options.cluster);
+    return new HeddleClient(new Link(addresses, ca, token, 'user', options));
   }
 
   /** An id to submit under, with the cluster's smallest and largest container sizes. */
@@ -214,7 +214,12 @@ export class HeddleClient {
   ): Promise<ScaleResult> {
     const request = { executors, group };
     checkScaleRequest(request);
-    return scaleApplication(() => this.getReport(applicationId, { signal }), request, signal);
+    return scaleApplication(
+      () => this.getReport(applicationId, { signal }),
+      this.link.ca,
+      request,
+      signal,
+    );
   }
 
   /** Every queue's part of the nodes that have `label`. Default: of those that have none. */

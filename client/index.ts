@@ -40,6 +40,7 @@ export type {
   ReadOptions,
 } from './options';
 export type { ControlCall, ControlHandlers } from './rpc/control-server';
+export type { MasterCertificate } from './rpc/master-certificate';
 export {
   type ShuffleBlock,
   ShuffleClient,

@@ -55,7 +55,7 @@ export class NmClient {
     if (!(maxConnections >= 1)) {
       throw new HeddleError('INVALID_REQUEST', 'maxConnections must be at least 1.');
     }
-    this.pool = new NodePool(maxConnections);
+    this.pool = new NodePool(maxConnections, rm.caSource);
     this.callTimeoutMs = callTimeoutMs;
     this.outageTimeoutMs = outageTimeoutMs;
   }

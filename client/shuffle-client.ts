@@ -3,6 +3,7 @@ import { serviceToken, SHUFFLE_SERVICE } from '../lib/auxiliary-service';
 import { checkWhole, LIMITS } from '../lib/limits';
 import { type Connection, isAnswer, isInterruption, type Stub } from '../lib/rpc/connection';
 import { Backoff, retrying } from '../lib/rpc/retry';
+import { containerCa } from '../lib/tls/ca-file';
 import type { CallOptions } from './options';
 import { NodePool } from './rpc/node-pool';
 import { ShuffleServiceDefinition } from './rpc/services';
@@ -13,6 +14,8 @@ export interface ShuffleClientOptions {
   readonly applicationId: string;
   /** What its launch contexts have as `serviceData.shuffle`: at least 16 random bytes. */
   readonly secret: Uint8Array;
+  /** Outside a container, pass `AmRmClient.ca`. Default: what HEDDLE_CA_FILE holds, if it is set. */
+  readonly ca?: string | undefined;
   /** How long a call keeps trying a node that does not answer. Default: 30 s. */
   readonly outageTimeoutMs?: number | undefined;
 }
@@ -51,11 +54,12 @@ function blocksAfter(blocks: readonly ShuffleBlock[], bytes: number): ShuffleBlo
 
 /** Reads the files that an application's containers have left in `LOCAL_DIRS`, from any node. */
 export class ShuffleClient {
-  private readonly pool = new NodePool(MOST_CONNECTIONS);
+  private readonly pool: NodePool;
   private readonly token: string;
   private readonly outageTimeoutMs: number;
 
-  constructor({ applicationId, secret, outageTimeoutMs = 30_000 }: ShuffleClientOptions) {
+  constructor({ applicationId, secret, ca, outageTimeoutMs = 30_000 }: ShuffleClientOptions) {
+    this.pool = new NodePool(MOST_CONNECTIONS, ca ?? containerCa());
     this.token = serviceToken(SHUFFLE_SERVICE, applicationId, secret);
     this.outageTimeoutMs = outageTimeoutMs;
   }

@@ -115,13 +115,18 @@ test('a second user gets a client file of their own, until it is revoked', async
 });
 
 function forgedToken() {
-  const { addresses, secret } = parseJoinToken(readFileSync(tokenFile, 'utf8'));
+  const { secret, ...rest } = parseJoinToken(readFileSync(tokenFile, 'utf8'));
   const at = secret.length - 5;
   const changed = secret[at] === 'A' ? 'B' : 'A';
   return formatJoinToken({
-    addresses,
+    ...rest,
     secret: secret.slice(0, at) + changed + secret.slice(at + 1),
   });
+}
+
+function plaintextToken() {
+  const token = parseJoinToken(readFileSync(tokenFile, 'utf8'));
+  return formatJoinToken({ ...token, caFingerprint: undefined });
 }
 
 const aManager = (...flags: string[]) => ['resourcemanager', ...FREE_PORTS, ...flags];
@@ -130,11 +135,16 @@ const aNode = (...flags: string[]) => ['nodemanager', '--port=0', AS_ITSELF, ...
 test.each<[string, () => string[], number, string]>([
   ['a folder in use', () => aManager('--dir', managerDir), 1, 'Another ResourceManager is using'],
   ['a port in use', () => aNode(`--port=${ports.admin}`, '--join-file', tokenFile), 1, 'in use'],
-  ['an open address', () => aManager('--listen', '0.0.0.0'), 1, 'add --insecure'],
+  [
+    'plaintext on an open address',
+    () => aNode('--listen=0.0.0.0', '--join', plaintextToken()),
+    1,
+    'add --insecure',
+  ],
   ['a bad flag', () => aManager('--node-expiry', '60'), 2, '"60" is not a duration'],
   ['no join token', () => aNode(), 1, '--join'],
   ['a damaged join token', () => aNode('--join', 'heddle-join-abc'), 1, 'damaged or incomplete'],
-  ['a forged join token', () => aNode('--join', forgedToken()), 1, 'join'],
+  ['a forged join token', () => aNode('--join', forgedToken()), 1, 'refused the join token'],
 ])('a daemon refuses to start with %s', async (_, args, status, message) => {
   expect(await heddle(args())).toMatchObject(failure(status, message));
 });

@@ -12,12 +12,20 @@ export async function syncFolder(folder: string): Promise<void> {
   }
 }
 
-/** Replaces a file whole or not at all, readable by its owner alone. A crash may leave a `.tmp`. */
-export async function writeFileDurably(path: string, content: string | Uint8Array): Promise<void> {
+/**
+ * Replaces a file whole or not at all. It is readable by its owner alone, unless there is a `mode`.
+ * A crash may leave a `.tmp`.
+ */
+export async function writeFileDurably(
+  path: string,
+  content: string | Uint8Array,
+  mode?: number,
+): Promise<void> {
   const temporary = `${path}.${randomUUID()}.tmp`;
   try {
     const handle = await open(temporary, 'wx', 0o600);
     try {
+      if (mode !== undefined) await handle.chmod(mode);
       await handle.writeFile(content);
       await handle.datasync();
     } finally {

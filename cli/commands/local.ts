@@ -25,6 +25,7 @@ interface Flags {
   readonly nodeResources?: readonly ForNodes<Counts>[];
   readonly config?: string;
   readonly queues?: string;
+  readonly tls?: true;
   readonly ports: 'fixed' | 'auto';
 }
 
@@ -63,6 +64,7 @@ async function runLocal(flags: Flags): Promise<void> {
     configFile: flags.config,
     queuesFile: flags.queues,
     ports: flags.ports,
+    tls: flags.tls,
     signal: interrupted.signal,
     say,
   }).catch((error: unknown) => {
@@ -106,6 +108,7 @@ export function addLocalCommand(program: Command): void {
       'likewise, other resources, as in licence=4 or 3:gpu=2',
       forNodes(countsValue),
     )
+    .option('--tls', 'use TLS on every port, as a real cluster does')
     .addOption(configOption())
     .option('--queues <file>', RESOURCE_MANAGER.settings.queues.description, pathValue)
     .addOption(

@@ -17,7 +17,7 @@ export function addNodeManagerCommand(program: Command): void {
       'after',
       examples(
         'heddle nodemanager --join "$(heddle admin join-token)"',
-        'heddle nodemanager --join-file join-token --listen 0.0.0.0 --insecure --rack /rack-2',
+        'heddle nodemanager --join-file join-token --listen 0.0.0.0 --rack /rack-2',
       ),
     )
     .action(async () => {

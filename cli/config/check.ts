@@ -78,8 +78,7 @@ async function checkNamedFiles(
   warn: Warn,
 ): Promise<LoadedQueues | undefined> {
   const file = layers.get(RESOURCE_MANAGER.name);
-  // Whether to listen beyond loopback is a matter for the command line.
-  const sources = { flags: { insecure: true }, variables: {}, file };
+  const sources = { flags: {}, variables: {}, file };
   const values = resolveSettings(RESOURCE_MANAGER, sources, warn);
   const present = (
     key: 'queues' | `topology-${'table' | 'script'}` | `${'in' | 'ex'}clude-hosts`,

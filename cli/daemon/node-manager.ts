@@ -10,7 +10,7 @@ import { shareDevices } from '../../services/nodemanager/devices/inventory';
 import type { DaemonArguments } from './options';
 import { type DaemonContext, runDaemon } from './run';
 import { s3AccessOf } from './s3-access';
-import { nodeManagerSettings, type NodeManagerValues } from './settings';
+import { NO_CERTIFICATE_FILES, nodeManagerSettings, type NodeManagerValues } from './settings';
 
 const LARGEST_TOKEN_FILE_BYTES = 64 * 1024;
 
@@ -30,7 +30,7 @@ function warnIfUnreachable(advertise: string, joinToken: string, logger: Logger)
   logger.warn(
     { resourceManager: addresses },
     `This node is on ${advertise}, which no other machine can reach. ` +
-      'In a cluster of several machines, add --listen 0.0.0.0 --insecure.',
+      'In a cluster of several machines, add --listen 0.0.0.0.',
   );
 }
 
@@ -44,7 +44,7 @@ async function devicesOf(context: DaemonContext<NodeManagerValues>): Promise<Dev
 
 async function serve(context: DaemonContext<NodeManagerValues>): Promise<void> {
   const { values, logger, supervisor, stopAsked } = context;
-  const settings = nodeManagerSettings(values);
+  const settings = nodeManagerSettings({ ...values, ...(supervisor && NO_CERTIFICATE_FILES) });
   const joinToken = await (supervisor
     ? Promise.race([supervisor.joinToken, stopAsked.then(() => undefined)])
     : joinTokenOf(values));

@@ -6,7 +6,11 @@ import { startResourceManager } from '../../services/resourcemanager';
 import { hostListLoader, queuesAndRacks } from './named-files';
 import type { DaemonArguments } from './options';
 import { type DaemonContext, runDaemon } from './run';
-import { resourceManagerSettings, type ResourceManagerValues } from './settings';
+import {
+  NO_CERTIFICATE_FILES,
+  resourceManagerSettings,
+  type ResourceManagerValues,
+} from './settings';
 
 async function writeJoinToken(path: string, joinToken: string): Promise<void> {
   try {
@@ -21,7 +25,7 @@ async function serve(context: DaemonContext<ResourceManagerValues>): Promise<voi
   const { values, settingsFile, logger, supervisor, stopAsked } = context;
   const warn = (message: string): void => logger.warn({}, message);
   const settings = {
-    ...resourceManagerSettings(values),
+    ...resourceManagerSettings({ ...values, ...(supervisor && NO_CERTIFICATE_FILES) }),
     ...(await queuesAndRacks(values, settingsFile, warn)),
     loadHostLists: await hostListLoader(values, warn),
   };

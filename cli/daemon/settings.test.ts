@@ -51,8 +51,10 @@ test.each([
 });
 
 test.each([
-  [{ HEDDLE_RM_LISTEN: '0.0.0.0' }, 'add --insecure'],
-  [{ HEDDLE_RM_LISTEN: '192.0.2.1', HEDDLE_RM_INSECURE: 'false' }, 'add --insecure'],
+  [{ HEDDLE_RM_TLS_CERT: 'a' }, 'tls-cert and tls-key go together'],
+  [{ HEDDLE_RM_TLS_CERT: 'a', HEDDLE_RM_TLS_KEY: 'b' }, 'tls-cert needs tls-ca'],
+  [{ HEDDLE_RM_TLS_CA: 'a', HEDDLE_RM_INSECURE: 'true' }, 'Choose one'],
+  [{ HEDDLE_RM_TLS_NAMES: 'rm.example, rm:8032' }, '"rm:8032" is not a host name'],
   [{ HEDDLE_RM_ADVERTISE: '0.0.0.0' }, 'Nobody can dial 0.0.0.0'],
   [{ HEDDLE_RM_MAXIMUM_MEMORY: '16m' }, 'maximum-memory (16 MB) is below minimum-memory (32 MB)'],
   [{ HEDDLE_RM_MAXIMUM_VCORES: '1', HEDDLE_RM_MINIMUM_VCORES: '2' }, 'is below minimum-vcores'],

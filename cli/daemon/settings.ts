@@ -1,12 +1,13 @@
 /** From the values that an operator wrote to the settings that a service takes. */
 import { hostname, userInfo } from 'node:os';
-import { isLoopback, isWildcard } from '../../lib/address';
+import { isWildcard } from '../../lib/address';
 import type { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
 import type { ValuesOf } from '../../lib/config/section';
 import { HeddleError } from '../../lib/errors';
+import type { CertificateFiles } from '../../lib/tls/operator-files';
 import { formatSize } from '../../lib/units';
 import { detectCapacity, type NodeManagerSettings } from '../../services/nodemanager/settings';
-import type { ResourceManagerSettings } from '../../services/resourcemanager/settings';
+import type { ResourceManagerSettings, TlsSettings } from '../../services/resourcemanager/settings';
 
 export type ResourceManagerValues = ValuesOf<typeof RESOURCE_MANAGER>;
 export type NodeManagerValues = ValuesOf<typeof NODE_MANAGER>;
@@ -18,19 +19,41 @@ function cannotStart(message: string): HeddleError {
 function networkOf(
   values: ResourceManagerValues | NodeManagerValues,
 ): Record<'listen' | 'advertise', string> {
-  const { listen, insecure } = values;
-  if (!isLoopback(listen) && !insecure) {
-    throw cannotStart(
-      `Other machines could reach ${listen}, and Heddle does not encrypt its traffic, so tokens ` +
-        'and data would travel in the clear. If you trust this network, add --insecure.',
-    );
-  }
+  const { listen } = values;
   const advertise = values.advertise ?? (isWildcard(listen) ? hostname().toLowerCase() : listen);
   if (isWildcard(advertise)) {
     throw cannotStart(`Nobody can dial ${advertise}. Advertise this machine's name or address.`);
   }
   return { listen, advertise };
 }
+
+function certificateFilesOf(
+  values: ResourceManagerValues | NodeManagerValues,
+): CertificateFiles | undefined {
+  const { 'tls-cert': cert, 'tls-key': key } = values;
+  if (cert !== undefined && key !== undefined) return { cert, key };
+  if ((cert ?? key) === undefined) return undefined;
+  throw cannotStart('tls-cert and tls-key go together. Give both; they may name the same file.');
+}
+
+function tlsOf(values: ResourceManagerValues): TlsSettings | undefined {
+  const { insecure, 'tls-ca': caFile, 'tls-names': names = [] } = values;
+  const files = certificateFilesOf(values);
+  if (insecure && (files ?? caFile) !== undefined) {
+    throw cannotStart('insecure turns TLS off, but tls-cert or tls-ca is set. Choose one.');
+  }
+  if (files && caFile === undefined) {
+    throw cannotStart('tls-cert needs tls-ca: a file with the root that clients are to trust.');
+  }
+  return insecure ? undefined : { files, caFile, names, caGeneration: values['ca-generation'] };
+}
+
+/** A local cluster may share its configuration with a real one, whose certificates these are. */
+export const NO_CERTIFICATE_FILES = {
+  'tls-cert': undefined,
+  'tls-key': undefined,
+  'tls-ca': undefined,
+} as const;
 
 function currentUser(): string {
   try {
@@ -61,6 +84,7 @@ export function resourceManagerSettings(values: ResourceManagerValues): Resource
   return {
     dir: values.dir,
     ...networkOf(values),
+    tls: tlsOf(values),
     ports: {
       client: values['client-port'],
       scheduler: values['scheduler-port'],
@@ -94,6 +118,8 @@ export function nodeManagerSettings(values: NodeManagerValues): NodeManagerSetti
     dir: values.dir,
     ...networkOf(values),
     port: values.port,
+    insecure: values.insecure,
+    tlsFiles: certificateFilesOf(values),
     rack: values.rack ?? '',
     label: values.label,
     containerUser: values['container-user'],

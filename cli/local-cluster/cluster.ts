@@ -17,7 +17,11 @@ import type {
   ResourceManagerSettings,
 } from '../../services/resourcemanager/settings';
 import { queuesAndRacks, readSettingsFile } from '../daemon/named-files';
-import { type NodeManagerValues, resourceManagerSettings } from '../daemon/settings';
+import {
+  NO_CERTIFICATE_FILES,
+  type NodeManagerValues,
+  resourceManagerSettings,
+} from '../daemon/settings';
 import type { Ready } from '../daemon/supervision';
 import { ClusterFolder } from './folder';
 import { isAnyTaken, LOOPBACK, nodePort, reusablePorts, shareOf } from './plan';
@@ -33,6 +37,8 @@ export interface NodeTraits {
 export interface LocalClusterOptions {
   readonly dir: string;
   readonly ports: 'fixed' | 'auto';
+  /** Default: plaintext. */
+  readonly tls?: boolean | undefined;
   /** Default: 1. */
   readonly nodes?: number | undefined;
   /** Default: 1. */
@@ -64,11 +70,11 @@ export interface LocalCluster {
   stop(): Promise<void>;
 }
 
-type Flags = Readonly<Record<string, string | number | undefined>>;
+type Flags = Readonly<Record<string, string | number | true | undefined>>;
 
 function formatFlags(flags: Flags): string[] {
   return Object.entries(flags).flatMap(([key, value]) =>
-    value === undefined ? [] : [`--${key}=${value}`],
+    value === undefined ? [] : [value === true ? `--${key}` : `--${key}=${value}`],
   );
 }
 
@@ -106,6 +112,7 @@ class RunningCluster implements LocalCluster {
         Object.entries(this.ports).map(([name, port]) => [`${name}-port`, port]),
       ),
       queues: options.queuesFile,
+      insecure: options.tls ? undefined : true,
     }));
     this.nodes = Array.from({ length: nodes }, (_, index) =>
       this.supervise('nodemanager', `node-${index + 1}`, () => ({
@@ -215,10 +222,16 @@ async function readSettings(
   const flags = { ...common.flags, queues: options.queuesFile };
   const file = layers.get(RESOURCE_MANAGER.name);
   const values = resolveSettings(RESOURCE_MANAGER, { ...common, flags, file }, warn);
+  if (options.tls && values.insecure) {
+    throw new HeddleError(
+      'CANNOT_START',
+      "--tls does not go with the ResourceManager's setting insecure. Drop one.",
+    );
+  }
   const { loadQueues } = await queuesAndRacks(values, settingsFile, warn);
   await loadQueues?.();
   return {
-    manager: resourceManagerSettings(values),
+    manager: resourceManagerSettings({ ...values, ...NO_CERTIFICATE_FILES }),
     node: resolveSettings(NODE_MANAGER, { ...common, file: layers.get(NODE_MANAGER.name) }, warn),
   };
 }

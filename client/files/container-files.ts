@@ -1,3 +1,4 @@
+import { containerCa } from '../../lib/tls/ca-file';
 import { ownApplicationId, schedulerAddresses } from '../discovery';
 import type { OutageOptions } from '../options';
 import { Link } from '../rpc/link';
@@ -11,7 +12,9 @@ export class ContainerFiles extends FileStore {
 
   /** Finds the cluster through the container's environment. The first call makes the connection. */
   static connect(fileToken: string, options: OutageOptions = {}): ContainerFiles {
-    return new ContainerFiles(new Link(schedulerAddresses(), fileToken, 'container', options));
+    return new ContainerFiles(
+      new Link(schedulerAddresses(), containerCa(), fileToken, 'container', options),
+    );
   }
 
   /** Fails the transfers in progress with CANCELLED. */

@@ -6,6 +6,8 @@ import { type ApplicationReport, hasEnded } from '../../lib/protocol/application
 import type { ScaleRequest, ScaleResult } from '../../lib/protocol/control';
 import { Connection, isTransient } from '../../lib/rpc/connection';
 import { retrying } from '../../lib/rpc/retry';
+import { type CaSource, trusting } from '../../lib/tls/handshake';
+import { masterRole } from '../../lib/tls/roles';
 import { ApplicationControlServiceDefinition } from './services';
 
 /** Enough for a master to start, or for the next attempt's to take over. */
@@ -48,6 +50,10 @@ function checkReachable(report: ApplicationReport): void {
 function explained(error: HeddleError, id: string): HeddleError {
   const { code, details = '' } = { ...(error.cause as Partial<StatusObject> | undefined) };
   const options = { cause: error };
+  if (error.reason === 'TLS_FAILED') {
+    const advice = `That is the ApplicationMaster of ${id}, which must serve the certificate that IssueMasterCertificate gives it.`;
+    return new HeddleError(error.reason, `${error.message} ${advice}`, options);
+  }
   if (code === status.UNIMPLEMENTED) return notServed(id);
   if (code === status.UNAUTHENTICATED) return new HeddleError('INVALID_TOKEN', details, options);
   if (code === status.PERMISSION_DENIED) return new HeddleError('ACCESS_DENIED', details, options);
@@ -65,12 +71,15 @@ function explained(error: HeddleError, id: string): HeddleError {
 /** Each try starts from a new report, since the attempt may have changed. */
 export function scaleApplication(
   getReport: () => Promise<ApplicationReport>,
+  ca: CaSource | undefined,
   request: ScaleRequest,
   signal: AbortSignal | undefined,
 ): Promise<ScaleResult> {
   const tryOnce = async (report: ApplicationReport): Promise<ScaleResult> => {
     checkReachable(report);
-    const connection = new Connection([formatAddress({ host: report.host, port: report.rpcPort })]);
+    const address = formatAddress({ host: report.host, port: report.rpcPort });
+    const role = masterRole(report.attempts.at(-1)?.id ?? '');
+    const connection = new Connection([address], trusting(ca, role));
     try {
       return await connection
         .stub(ApplicationControlServiceDefinition, () => report.clientToAmToken)

@@ -2,8 +2,10 @@
 import { HeddleError, messageOf } from '../../lib/errors';
 import { type Logger, SILENT_LOGGER } from '../../lib/logger';
 import { checkScaleRequest, type ScaleRequest, type ScaleResult } from '../../lib/protocol/control';
+import type { Transport } from '../../lib/rpc/doorway';
 import { RpcServer } from '../../lib/rpc/server';
 import { type Authenticate, routes } from '../../lib/rpc/service';
+import type { KeyAndCertificate } from '../../lib/tls/pem';
 import { ApplicationControlServiceDefinition } from './services';
 
 export interface ControlCall {
@@ -33,6 +35,7 @@ export class ControlServer {
   /** Calls wait until `serve`, which needs the key that registering with this address gives. */
   static async listen(
     handlers: ControlHandlers,
+    transport: Transport,
     host = process.env.NM_HOST,
     port = 0,
   ): Promise<ControlServer> {
@@ -42,11 +45,12 @@ export class ControlServer {
         'Outside a container, `control` needs a `host` at which clients can reach this process.',
       );
     }
-    const server = await RpcServer.listen({ host, port }, 'clients', STDERR_LOGGER);
+    const server = await RpcServer.listen({ host, port }, 'clients', STDERR_LOGGER, transport);
     return new ControlServer(server, handlers, { host, rpcPort: server.port });
   }
 
-  serve(authenticate: Authenticate): void {
+  serve(authenticate: Authenticate, certificate: KeyAndCertificate | undefined): void {
+    if (certificate) this.server.present(certificate);
     const served = routes(ApplicationControlServiceDefinition, ['client'], {
       scaleApplication: async (request, { identity }) => {
         checkScaleRequest(request);

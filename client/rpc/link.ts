@@ -5,6 +5,7 @@ import { type CallOptions, Connection, isTransient, type Stub } from '../../lib/
 import type { ServiceDefinition } from '../../lib/rpc/definition';
 import { FileServiceDefinition } from '../../lib/rpc/generated/heddle/v1/files';
 import { resuming, retrying, type RetryOptions } from '../../lib/rpc/retry';
+import { type CaSource, trusting } from '../../lib/tls/handshake';
 import type { OutageOptions } from '../options';
 
 const USER_OUTAGE_MS = 5 * 60_000;
@@ -18,6 +19,8 @@ const FIRST_CONTACT_TIMEOUT_MS = 5000;
  * quickly until the cluster has answered once. A container's knows that the cluster exists.
  */
 export class Link {
+  /** Unset in a cluster without TLS. */
+  readonly ca: CaSource | undefined;
   private readonly connection: Connection;
   private readonly closing = new AbortController();
   private readonly outageMs: number;
@@ -25,11 +28,14 @@ export class Link {
 
   constructor(
     addresses: readonly string[],
+    ca: CaSource | string | undefined,
     private readonly token: string,
     holder: 'user' | 'container',
     private readonly options: OutageOptions,
   ) {
-    this.connection = new Connection(addresses);
+    const trust = trusting(ca, 'resourcemanager');
+    this.ca = trust?.ca;
+    this.connection = new Connection(addresses, trust);
     this.answered = holder === 'container';
     this.outageMs =
       options.outageTimeoutMs ?? (holder === 'user' ? USER_OUTAGE_MS : CONTAINER_OUTAGE_MS);

@@ -1,5 +1,6 @@
 import { cancelled } from '../../lib/async';
 import { Connection } from '../../lib/rpc/connection';
+import { type CaSource, trusting } from '../../lib/tls/handshake';
 
 interface Slot {
   readonly connection: Connection;
@@ -13,7 +14,10 @@ export class NodePool {
   private readonly waiting: (() => void)[] = [];
   private closed = false;
 
-  constructor(private readonly size: number) {}
+  constructor(
+    private readonly size: number,
+    private readonly ca?: CaSource | string,
+  ) {}
 
   async use<Result>(
     nodeId: string,
@@ -41,7 +45,10 @@ export class NodePool {
   private take(nodeId: string): Slot | undefined {
     if (this.closed) throw cancelled();
     if (!this.slots.has(nodeId) && !this.makeRoom()) return undefined;
-    const slot = this.slots.get(nodeId) ?? { connection: new Connection([nodeId]), calls: 0 };
+    const slot = this.slots.get(nodeId) ?? {
+      connection: new Connection([nodeId], trusting(this.ca, 'nodemanager')),
+      calls: 0,
+    };
     this.slots.delete(nodeId);
     this.slots.set(nodeId, slot);
     slot.calls++;

@@ -7,6 +7,7 @@ import type { NodeReport } from '../../lib/protocol/nodes';
 import { Connection } from '../../lib/rpc/connection';
 import { ClientRMServiceDefinition } from '../../lib/rpc/generated/heddle/v1/client_rm';
 import { nodeReportFromWire } from '../../lib/rpc/wire/client-rm';
+import { trusting } from '../../lib/tls/handshake';
 import {
   type CommandOptions,
   type CommandResult,
@@ -112,7 +113,7 @@ export class TestCluster {
   /** Asks over gRPC, which is cheap enough to poll. */
   async nodes(): Promise<NodeReport[]> {
     const file = parseClientFile(readFileSync(this.clientFile, 'utf8'), this.clientFile);
-    const connection = new Connection(file.addresses);
+    const connection = new Connection(file.addresses, trusting(file.ca, 'resourcemanager'));
     try {
       const stub = connection.stub(ClientRMServiceDefinition, () => file.token);
       return (await stub.getClusterNodes({})).nodes.map(nodeReportFromWire);

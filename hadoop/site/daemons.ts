@@ -1,5 +1,5 @@
 /** The keys of yarn-site.xml that are settings of Heddle's daemons. */
-import { isLoopback, isWildcard } from '../../lib/address';
+import { isWildcard } from '../../lib/address';
 import type { Section, Written } from '../../lib/config/section';
 import { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
 import { hasReason, invariant } from '../../lib/errors';
@@ -85,11 +85,7 @@ export class DaemonSettings {
     }
     const bound = configuration.get(`${prefix}bind-host`) ?? hosts[0];
     if (!bound) return;
-    const listen = bound.text.trim();
-    this.set('listen', bound, listen);
-    if (isLoopback(listen.replace(/^\[|\]$/g, '').toLowerCase())) return;
-    const need = `the ${this.section.name} needs --insecure, since its traffic is not encrypted`;
-    warnings.add(bound.where, `To listen on ${listen}, as ${bound.name} says, ${need}.`);
+    this.set('listen', bound, bound.text.trim());
   }
 }
 

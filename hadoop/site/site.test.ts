@@ -147,7 +147,7 @@ test('no address turns --insecure on', async () => {
     [`${RM}hostname`]: 'master',
   });
   expect(rm).toMatchObject({ listen: '0.0.0.0', advertise: 'master', insecure: false });
-  expect(warnings).toEqual([expect.stringMatching(/line 2: To listen on 0\.0\.0\.0.*--insecure/)]);
+  expect(warnings).toEqual([]);
 });
 
 test.each<[Properties, RegExp]>([

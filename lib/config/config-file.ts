@@ -4,7 +4,7 @@ import { HeddleError, quote } from '../errors';
 import { SECTIONS } from './daemons';
 import { nearest } from './nearest';
 import type { Layer, Section, Warn, Written } from './section';
-import { COUNTS, DEVICES } from './values';
+import { COUNTS, DEVICES, HOSTS } from './values';
 import type { YamlValue } from './yaml-file';
 
 function entriesOf(value: YamlValue, wanted: string): [string, YamlValue][] {
@@ -38,7 +38,8 @@ function readSection(section: Section, body: YamlValue, folder: string, warn: Wa
   for (const [key, value] of entriesOf(body, `${section.name} must hold "key: value" lines`)) {
     const where = `${value.where}: ${key}`;
     const type = section.settings[key]?.type;
-    const text = type === COUNTS || type === DEVICES ? pairsText(value) : value.text;
+    const text =
+      type === COUNTS || type === DEVICES || type === HOSTS ? pairsText(value) : value.text;
     if (!Object.hasOwn(section.settings, key)) warn(unknownKey(key, value, section));
     else if (text) layer.set(key, { text, where, folder });
     else throw new HeddleError('BAD_FILE', `${where} needs a single value.`);

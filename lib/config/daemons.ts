@@ -7,6 +7,7 @@ import {
   DEVICES,
   duration,
   HOST,
+  HOSTS,
   LABEL,
   oneOf,
   PATH,
@@ -29,11 +30,12 @@ const NETWORK = {
     whenUnset: "the address bound, or this machine's name if that is every interface",
     description: 'the host that others are told to dial',
   },
-  insecure: {
-    type: SWITCH,
-    default: 'false',
-    description: 'allow an address other than loopback, although traffic is not encrypted',
+  'tls-cert': {
+    type: PATH,
+    whenUnset: "one from the cluster's own CA",
+    description: 'a PEM file of your certificate and its intermediates; reread when it changes',
   },
+  'tls-key': { type: PATH, description: 'a PEM file of its private key' },
 } as const;
 
 const LOGGING = {
@@ -95,6 +97,24 @@ export const RESOURCE_MANAGER = {
       description: 'the folder for keys, users, applications, uploads, journals and logs',
     },
     ...NETWORK,
+    'tls-ca': {
+      type: PATH,
+      description: 'a PEM file of your root CAs, which the cluster trusts beside its own',
+    },
+    'tls-names': {
+      type: HOSTS,
+      description: 'more host names and IP addresses by which it is dialled, with commas between',
+    },
+    'ca-generation': {
+      type: whole(1),
+      default: '1',
+      description: "raise it to replace the cluster's own CA",
+    },
+    insecure: {
+      type: SWITCH,
+      default: 'false',
+      description: 'run the whole cluster without TLS',
+    },
     'client-port': { type: PORT, default: '8032', description: 'for clients' },
     'scheduler-port': { type: PORT, default: '8030', description: 'for ApplicationMasters' },
     'tracker-port': { type: PORT, default: '8031', description: 'for NodeManagers' },
@@ -232,6 +252,11 @@ export const NODE_MANAGER = {
       description: "the folder for the node's credential, work folders and containers' logs",
     },
     ...NETWORK,
+    insecure: {
+      type: SWITCH,
+      default: 'false',
+      description: 'allow an address other than loopback in a cluster that runs without TLS',
+    },
     port: {
       type: PORT,
       default: '8041',

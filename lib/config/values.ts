@@ -77,6 +77,12 @@ export const HOST: ValueType<string> = {
   },
 };
 
+export const HOSTS: ValueType<readonly string[]> = {
+  name: 'hosts',
+  parse: (text, folder) =>
+    text.split(/[\s,]+/).flatMap((host) => (host === '' ? [] : [HOST.parse(host, folder)])),
+};
+
 export const SWITCH: ValueType<boolean> = {
   name: 'switch',
   parse(text) {

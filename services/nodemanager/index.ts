@@ -9,8 +9,10 @@ import type { Logger } from '../../lib/logger';
 import { VERSION } from '../../lib/package';
 import { normaliseRack } from '../../lib/protocol/nodes';
 import { checkResource } from '../../lib/resources';
+import type { Transport } from '../../lib/rpc/doorway';
 import { RpcServer } from '../../lib/rpc/server';
 import { openAuxiliaryServices } from './auxiliary';
+import { NodeCertificates, usesTls } from './certificates';
 import { foldersIn } from './folders';
 import { checksOf } from './health/monitor';
 import { NodeManager } from './node-manager';
@@ -40,10 +42,11 @@ export interface RunningNodeManager {
 async function listen(
   { listen: host, port }: NodeManagerSettings,
   membership: Membership | undefined,
+  transport: Transport,
   logger: Logger,
 ): Promise<RpcServer> {
   const bind = (wanted: number): Promise<RpcServer> =>
-    RpcServer.listen({ host, port: wanted }, 'the NodeManager', logger);
+    RpcServer.listen({ host, port: wanted }, 'the NodeManager', logger, transport);
   if (port !== 0 || !membership) return bind(port);
   return bind(parseAddress(membership.nodeId).port).catch(() => bind(0));
 }
@@ -68,11 +71,25 @@ async function startIn(
   if (users.switches) await openDataFolder(dir);
   const store = new NodeStore(dir);
   const { storageId, membership } = await store.readIdentity();
-  const server = await listen(settings, membership, logger);
+  const transport = usesTls(settings, joinToken, membership) ? 'tls' : 'plaintext';
+  const server = await listen(settings, membership, transport, logger);
+  let certificates: NodeCertificates | undefined;
   try {
     const nodeId = formatAddress({ host: settings.advertise, port: server.port });
     parseAddress(nodeId);
+    if (transport === 'tls') {
+      certificates = await NodeCertificates.open({
+        dir,
+        nodeId,
+        files: settings.tlsFiles,
+        fingerprint: joinToken?.caFingerprint,
+        storedCa: membership?.ca,
+        present: (certificate) => server.present(certificate),
+        logger,
+      });
+    }
     const link = new TrackerLink({
+      certificates,
       nodeId,
       joinToken,
       stored: membership,
@@ -96,6 +113,7 @@ async function startIn(
     const node = new NodeManager({
       ...parts,
       maxLogMb,
+      caFile: certificates?.caFile,
       s3: settings.s3,
       enforcer,
       users,
@@ -105,6 +123,7 @@ async function startIn(
     await node.start();
     return { nodeId, node };
   } catch (error) {
+    certificates?.close();
     await server.close();
     throw error;
   }

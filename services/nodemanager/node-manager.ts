@@ -42,6 +42,7 @@ export interface NodeParts {
   readonly logRetentionMs: number;
   readonly maxLogMb: number | undefined;
   readonly cacheBytes: number;
+  readonly caFile: string | undefined;
   readonly s3: S3Access | undefined;
   readonly logger: Logger;
 }
@@ -77,6 +78,7 @@ export class NodeManager {
     this.localizer = new Localizer(folders.cache, parts.cacheBytes, sources, background);
     this.runtime = new ProcessRuntime({
       nodeId: facts.nodeId,
+      caFile: parts.caFile,
       localizer: this.localizer,
       users: parts.users,
       enforcer: parts.enforcer,

@@ -3,6 +3,7 @@ import type { ServiceChoice } from '../../lib/config/node-values';
 import type { Devices } from '../../lib/devices';
 import type { S3Access } from '../../lib/protocol/local-resource';
 import type { Resource } from '../../lib/resources';
+import type { CertificateFiles } from '../../lib/tls/operator-files';
 import type { HealthSettings } from './health/settings';
 import { ownLimits } from './runtime/cgroups/own';
 import type { UserSettings } from './users/container-users';
@@ -32,6 +33,10 @@ export interface NodeManagerSettings extends UserSettings {
   readonly port: number;
   /** Needed until the node has joined. Its addresses win over the stored ones. */
   readonly joinToken?: string | undefined;
+  /** Consent to serve plaintext off loopback, in a cluster that runs without TLS. */
+  readonly insecure?: boolean | undefined;
+  /** The operator's certificate. Default: one from the ResourceManager. */
+  readonly tlsFiles?: CertificateFiles | undefined;
   /** With '', the ResourceManager chooses. */
   readonly rack: string;
   /** Keeps the node for the requests that name this label. Default: none. */

@@ -19,6 +19,8 @@ export interface Membership {
   readonly nodeToken: string;
   /** Of the ResourceTrackerService. */
   readonly addresses: readonly string[];
+  /** The CAs to trust, as PEM. Without them, the cluster is plaintext. */
+  readonly ca?: string | undefined;
 }
 
 export interface NodeIdentityRecord {
@@ -59,8 +61,8 @@ async function read<Stored>(
 function isSoundIdentity({ storageId, membership }: Partial<NodeIdentityRecord>): boolean {
   if (typeof storageId !== 'string') return false;
   if (membership === undefined) return true;
-  const { nodeId, nodeToken, addresses } = membership;
-  return [nodeId, nodeToken, ...addresses].every((field) => typeof field === 'string');
+  const { nodeId, nodeToken, addresses, ca = '' } = membership;
+  return [nodeId, nodeToken, ca, ...addresses].every((field) => typeof field === 'string');
 }
 
 /** Whatever is in it will be killed. */

@@ -5,6 +5,8 @@ import type { Logger } from '../../lib/logger';
 import type { NodeHeartbeat } from '../../lib/protocol/nodes';
 import { isTransient } from '../../lib/rpc/connection';
 import { Backoff } from '../../lib/rpc/retry';
+import { keepChecking } from '../../lib/tls/lifetimes';
+import type { NodeCertificates } from './certificates';
 import type { CoreDriver } from './core-driver';
 import type { TrackerEffects } from './core/effects';
 import type { FileSource } from './localizer/download';
@@ -17,12 +19,15 @@ const TOKEN_REFUSALS: readonly Reason[] = [
   'TOKEN_EXPIRED',
   'WRONG_TOKEN_KIND',
 ];
+const CERTIFICATE_CHECK_MS = 3600 * 1000;
 const GET_A_TOKEN = 'Start it with --join and the output of `heddle admin join-token`.';
 
 export interface LinkOptions {
   readonly nodeId: string;
   readonly joinToken: JoinToken | undefined;
   readonly stored: Membership | undefined;
+  /** Unset in a cluster without TLS. */
+  readonly certificates: NodeCertificates | undefined;
   readonly store: (membership: Membership) => Promise<void>;
   readonly logger: Logger;
 }
@@ -36,6 +41,8 @@ export class TrackerLink implements TrackerEffects {
   /** A token that is refused before it has ever worked would be no better a second time. */
   private tokenIsUntried = false;
   private hasRegistered = false;
+  private storedCa: string | undefined;
+  private stopRenewing: (() => void) | undefined;
   private stream: { send(heartbeat: NodeHeartbeat): void; drop(): void } | undefined;
 
   constructor(private readonly options: LinkOptions) {
@@ -48,7 +55,12 @@ export class TrackerLink implements TrackerEffects {
       throw new HeddleError('CANNOT_START', `${cause} ${GET_A_TOKEN}`);
     }
     this.addresses = joinToken?.addresses ?? stored?.addresses ?? [];
-    this.client = new TrackerClient(this.addresses, () => this.nodeToken ?? '');
+    this.storedCa = stored?.ca;
+    this.client = new TrackerClient(
+      this.addresses,
+      options.certificates?.trust,
+      () => this.nodeToken ?? '',
+    );
     this.backoff = new Backoff({
       forMs: Infinity,
       signal: this.stopping.signal,
@@ -92,6 +104,8 @@ export class TrackerLink implements TrackerEffects {
   /** Ends `run`. */
   stop(): void {
     this.stopping.abort();
+    this.stopRenewing?.();
+    this.options.certificates?.close();
     this.dropStream();
   }
 
@@ -119,19 +133,41 @@ export class TrackerLink implements TrackerEffects {
     await this.storeMembership(this.nodeToken);
   }
 
-  private storeMembership(nodeToken: string): Promise<void> {
-    const { nodeId, store } = this.options;
-    return store({ nodeId, nodeToken, addresses: this.addresses });
+  private async storeMembership(nodeToken: string): Promise<void> {
+    const { nodeId, store, certificates } = this.options;
+    const ca = certificates?.ca;
+    await store({ nodeId, nodeToken, addresses: this.addresses, ca });
+    this.storedCa = ca;
+  }
+
+  private async storeChangedCa(): Promise<void> {
+    if (this.storedCa === this.options.certificates?.ca || this.nodeToken === undefined) return;
+    await this.storeMembership(this.nodeToken);
+  }
+
+  /** Only the first registration waits for this: after an RM's restart, thousands come at once. */
+  private async startRenewing(certificates: NodeCertificates): Promise<void> {
+    const { signal } = this.stopping;
+    await certificates.refresh(this.client, signal);
+    signal.throwIfAborted();
+    const check = async (): Promise<undefined> => {
+      await certificates.refresh(this.client, signal);
+      await this.storeChangedCa();
+    };
+    this.stopRenewing = keepChecking(check, CERTIFICATE_CHECK_MS, this.options.logger);
   }
 
   private async register(driver: CoreDriver): Promise<void> {
-    const { nodeId, joinToken, stored, logger } = this.options;
+    const { nodeId, joinToken, stored, certificates, logger } = this.options;
     const { signal } = this.stopping;
+    await certificates?.learnCa(this.addresses, signal);
     if (this.nodeToken === undefined && joinToken) await this.join(driver, joinToken);
+    if (certificates && !this.stopRenewing) await this.startRenewing(certificates);
     const request = driver.ask((core) => core.beginRegistration());
     const response = await this.client.register(request, signal);
     const hasMoved = stored && stored.addresses.join() !== this.addresses.join();
     if (hasMoved && !this.hasRegistered) await this.storeMembership(this.nodeToken ?? '');
+    await this.storeChangedCa();
     this.hasRegistered = true;
     this.tokenIsUntried = false;
     signal.throwIfAborted();
@@ -179,6 +215,9 @@ export class TrackerLink implements TrackerEffects {
         `${where} refused ${what}: ${messageOf(error)} ${remedy}`.trim(),
       );
     if (!(error instanceof HeddleError)) throw error;
+    if (error.reason === 'TLS_FAILED' || error.reason === 'BAD_FILE') {
+      throw new HeddleError('CANNOT_START', error.message);
+    }
     if (!hasReason(error, ...TOKEN_REFUSALS)) throw refused('this node');
     if (this.nodeToken === undefined) {
       throw refused('the join token', 'Get a new one from `heddle admin join-token`.');

@@ -4,7 +4,7 @@ import { lockFolder } from '../../lib/folder-lock';
 import type { Logger } from '../../lib/logger';
 import { NO_QUEUE_FILE } from '../../lib/queues/loader';
 import { cleanUp, type Cleanups } from './cleanups';
-import { listen, portsOf } from './ports';
+import { listen, portsOf, secure } from './ports';
 import type { ResourceManagerPorts, ResourceManagerSettings } from './settings';
 import { LmdbStore } from './store/lmdb-store';
 import { startTerm, type Term } from './term';
@@ -25,9 +25,10 @@ async function start(
   const lock = await lockFolder(dir, 'ResourceManager');
   cleanups.push(() => lock.release());
   const servers = await listen(settings, logger, cleanups);
+  const certificates = await secure(servers, settings, dir, logger, cleanups);
   const store = await LmdbStore.open(join(dir, 'state'));
   cleanups.push(() => store.close());
-  const parts = { settings, logger, dir, servers, store, queues, hostLists };
+  const parts = { settings, logger, dir, servers, certificates, store, queues, hostLists };
   return { ...(await startTerm(parts, cleanups)), ports: portsOf(servers) };
 }
 

@@ -1,6 +1,8 @@
 /** The RM's four listening ports. They are the process's, and outlast each of its terms. */
+import { isLoopback } from '../../lib/address';
 import type { Logger } from '../../lib/logger';
 import { RpcServer } from '../../lib/rpc/server';
+import { Certificates } from './certificates';
 import type { Cleanups } from './cleanups';
 import type { ResourceManagerPorts, ResourceManagerSettings } from './settings';
 
@@ -19,6 +21,7 @@ export async function listen(
       { host: settings.listen, port: settings.ports[name] },
       purpose,
       logger,
+      settings.tls ? 'tls' : 'plaintext',
     );
     cleanups.push(() => server.close());
     return server;
@@ -29,6 +32,32 @@ export async function listen(
     tracker: await open('tracker', 'NodeManagers'),
     admin: await open('admin', 'admins'),
   };
+}
+
+/** Gives the ports their certificates from now on. Undefined for a cluster without TLS. */
+export async function secure(
+  servers: Servers,
+  { tls, listen, advertise }: ResourceManagerSettings,
+  dir: string,
+  logger: Logger,
+  cleanups: Cleanups,
+): Promise<Certificates | undefined> {
+  if (!tls) {
+    if (!isLoopback(listen)) logger.warn({}, 'TLS is off: tokens and data travel in the clear');
+    return undefined;
+  }
+  const certificates = await Certificates.open({
+    tls,
+    listen,
+    advertise,
+    dir,
+    logger,
+    present(certificate) {
+      for (const name of PORT_NAMES) servers[name].present(certificate);
+    },
+  });
+  cleanups.push(() => certificates.close());
+  return certificates;
 }
 
 export function portsOf(servers: Servers): ResourceManagerPorts {

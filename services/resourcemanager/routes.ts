@@ -1,7 +1,9 @@
 /** Which calls each port serves, and to whom. */
 import type { ClientFile } from '../../lib/credentials';
 import type { Route } from '../../lib/rpc/service';
+import { trusting } from '../../lib/tls/handshake';
 import type { BackupSource } from './backup/take';
+import type { Certificates } from './certificates';
 import type { FileStore } from './files/file-store';
 import type { Journals } from './files/journals';
 import type { LogStore } from './files/log-store';
@@ -11,6 +13,7 @@ import type { PortName } from './ports';
 import { adminRoutes } from './rpc/admin';
 import { applicationMasterRoutes } from './rpc/application-master';
 import { backupRoutes } from './rpc/backup';
+import { masterCertificateRoutes, nodeCertificateRoutes } from './rpc/certificates';
 import { clientRmRoutes } from './rpc/client-rm';
 import { downloadRoutes, uploadRoutes } from './rpc/files';
 import { appendJournalRoutes, readJournalRoutes } from './rpc/journal';
@@ -26,25 +29,28 @@ interface Parts {
   readonly logs: LogStore;
   readonly onEvicted: (applicationId: string) => void;
   readonly backup: BackupSource;
-  readonly joinToken: string;
+  readonly certificates: Certificates | undefined;
+  readonly joinToken: () => string;
   readonly advertised: Omit<ClientFile, 'token'>;
 }
 
 export function routesByPort(
-  { host, files, journals, logs, onEvicted, backup, joinToken, advertised }: Parts,
+  { host, files, journals, logs, onEvicted, backup, certificates, joinToken, advertised }: Parts,
   settings: ResourceManagerSettings,
 ): Record<PortName, Route[]> {
   const quota = new UploadQuota(files, settings.uploadQuotaMb);
+  const ca = certificates && ((): string => certificates.ca);
   return {
     client: [
       ...clientRmRoutes(host, files),
       ...uploadRoutes(host, files, quota, ['user', 'admin']),
       ...downloadRoutes(host, files, ['user', 'admin']),
       ...readJournalRoutes(host, journals, ['user', 'admin']),
-      ...logRoutes(host, logs),
+      ...logRoutes(host, logs, trusting(ca, 'nodemanager')),
     ],
     scheduler: [
       ...applicationMasterRoutes(host),
+      ...masterCertificateRoutes(host, certificates),
       ...uploadRoutes(host, files, quota, ['amrm', 'file']),
       ...downloadRoutes(host, files, ['amrm', 'file']),
       ...appendJournalRoutes(host, journals, quota),
@@ -52,9 +58,13 @@ export function routesByPort(
     ],
     tracker: [
       ...resourceTrackerRoutes(host, advertised.applicationMasterAddresses, settings.resolveRack),
+      ...nodeCertificateRoutes(certificates),
       ...downloadRoutes(host, files, ['node']),
       ...logStoreRoutes(host, logs, onEvicted),
     ],
-    admin: [...adminRoutes(host, joinToken, advertised, settings), ...backupRoutes(backup)],
+    admin: [
+      ...adminRoutes(host, joinToken, () => ({ ...advertised, ca: ca?.() }), settings),
+      ...backupRoutes(backup),
+    ],
   };
 }

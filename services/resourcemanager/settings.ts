@@ -1,6 +1,7 @@
 import type { HostLists } from '../../lib/protocol/nodes';
 import type { QueueLoader } from '../../lib/queues/loader';
 import type { Resource } from '../../lib/resources';
+import type { CertificateFiles } from '../../lib/tls/operator-files';
 
 export interface ResourceManagerPorts {
   readonly client: number;
@@ -35,12 +36,25 @@ export interface ClusterSettings {
   readonly localityDelayMs: number;
 }
 
+export interface TlsSettings {
+  /** The operator's certificate for the RM's ports. It needs `caFile`. Default: the RM makes one. */
+  readonly files?: CertificateFiles | undefined;
+  /** The operator's CAs, which the cluster trusts beside its own. */
+  readonly caFile?: string | undefined;
+  /** More names by which the RM is dialled. */
+  readonly names: readonly string[];
+  /** A stored CA of a lower generation is replaced. */
+  readonly caGeneration: number;
+}
+
 export interface ResourceManagerSettings extends ClusterSettings {
   readonly dir: string;
   /** The host to bind. */
   readonly listen: string;
   /** The host that others are told to dial. */
   readonly advertise: string;
+  /** Without it, the whole cluster is plaintext. */
+  readonly tls?: TlsSettings | undefined;
   /** 0 takes a free port. */
   readonly ports: ResourceManagerPorts;
   /** The name of the first admin, who is made at the first start. */

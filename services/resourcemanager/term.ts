@@ -12,6 +12,7 @@ import type { Logger } from '../../lib/logger';
 import type { HostLists } from '../../lib/protocol/nodes';
 import type { LoadedQueues } from '../../lib/queues/loader';
 import { serveWithStandardServices } from '../../lib/rpc/standard-services';
+import type { Certificates } from './certificates';
 import type { Cleanups } from './cleanups';
 import { collectUploads } from './files/collector';
 import { FileStore } from './files/file-store';
@@ -31,6 +32,8 @@ export interface TermParts {
   /** This RM's own folder, which it has locked. */
   readonly dir: string;
   readonly servers: Servers;
+  /** Unset in a cluster without TLS. */
+  readonly certificates: Certificates | undefined;
   readonly store: StateStore;
   readonly queues: LoadedQueues;
   readonly hostLists: HostLists | undefined;
@@ -54,7 +57,7 @@ function clientAddresses(host: string, ports: ResourceManagerPorts): Omit<Client
 }
 
 export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<Term> {
-  const { settings, logger, dir, servers, store, queues, hostLists } = parts;
+  const { settings, logger, dir, servers, certificates, store, queues, hostLists } = parts;
   const ports = portsOf(servers);
   const filesRoot = join(dir, 'files');
   const files = new FileStore(filesRoot);
@@ -69,12 +72,14 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
       logger.warn({ err: error, application }, "Could not remove an evicted application's files");
     });
   };
+  const stored = await loadState({ store, filesRoot, setAside: settings.setAside, logger });
+  await certificates?.establish(store, stored);
   const host = new CoreHost({
     settings,
     queues,
     hostLists,
     store,
-    stored: await loadState({ store, filesRoot, setAside: settings.setAside, logger }),
+    stored,
     logger,
     onFailure,
     onEvicted,
@@ -92,16 +97,22 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
   cleanups.push(collectUploads(files, host, settings.uploadRetentionMs, logger));
   logs.start();
   const adminFile = join(dir, 'admin.json');
-  const ownHost = isWildcard(settings.listen) ? '127.0.0.1' : settings.advertise;
-  await writeFileDurably(
-    adminFile,
-    formatClientFile({ ...clientAddresses(ownHost, ports), token }),
-  );
+  const ownHost =
+    isWildcard(settings.listen) && !certificates?.isOperators ? '127.0.0.1' : settings.advertise;
+  const writeAdminFile = (): Promise<void> =>
+    writeFileDurably(
+      adminFile,
+      formatClientFile({ ...clientAddresses(ownHost, ports), ca: certificates?.ca, token }),
+    );
+  await writeAdminFile();
+  if (certificates) certificates.onChange = writeAdminFile;
 
-  const joinToken = formatJoinToken({
-    addresses: [formatAddress({ host: settings.advertise, port: ports.tracker })],
-    secret: host.run((core) => core.joinSecret()),
-  });
+  const joinToken = (): string =>
+    formatJoinToken({
+      addresses: [formatAddress({ host: settings.advertise, port: ports.tracker })],
+      caFingerprint: certificates?.fingerprint,
+      secret: host.run((core) => core.joinSecret()),
+    });
   const routes = routesByPort(
     {
       host,
@@ -110,6 +121,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
       logs,
       onEvicted,
       backup: { store, filesRoot },
+      certificates,
       joinToken,
       advertised: clientAddresses(settings.advertise, ports),
     },
@@ -125,5 +137,5 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
     );
     setServing(true);
   }
-  return { joinToken, adminFile, failed };
+  return { joinToken: joinToken(), adminFile, failed };
 }

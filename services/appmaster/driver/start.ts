@@ -51,12 +51,15 @@ async function runPlan(hosting: Hosting, plan: Plan, planUrl: string): Promise<V
 export async function runDriver(planUrl: string): Promise<number> {
   const plan = readPlan() as Plan;
   const host = requireVariable('NM_HOST');
-  const server = await RpcServer.listen({ host, port: 0 }, 'executors', SERVER_LOGGER);
   const scaling: Scaling = new Scaling((entry) => rm.journal.append([encodeEntry(entry)]));
   const rm = await AmRmClient.register({
     control: { scale: (request, { user }) => scaling.scale(request, user) },
     onOutage: (error) => log(`Waiting for the ResourceManager: ${error.message}`),
   });
+  const certificate = await rm.getCertificate();
+  const transport = certificate ? 'tls' : 'plaintext';
+  const server = await RpcServer.listen({ host, port: 0 }, 'executors', SERVER_LOGGER, transport);
+  if (certificate) server.present(certificate);
   const tokens = new ExecutorTokens();
   const driverAddress = formatAddress({ host, port: server.port });
   const hosting: Hosting = {

@@ -1,10 +1,10 @@
 /** Both ends of the stream between a driver and an executor. */
 import { checkLimit, LIMITS } from '../../../lib/limits';
-import { Connection } from '../../../lib/rpc/connection';
 import * as wire from '../../../lib/rpc/generated/heddle/v1/executor';
 import { type Route, routes } from '../../../lib/rpc/service';
 import { NO_OUTPUT, type TaskOutput } from '../job/journal-format';
 import type { ExecutorOrders, ExecutorUpdate } from '../tasks';
+import { driverConnection } from './driver-connection';
 
 export function outputToWire(output: TaskOutput): wire.TaskOutput {
   return output.kind === 'inline'
@@ -131,7 +131,7 @@ export interface DriverLink {
 }
 
 export function connectToDriver(address: string, token: string): DriverLink {
-  const connection = new Connection([address]);
+  const connection = driverConnection(address);
   const closed = new AbortController();
   const stream = connection
     .stub(wire.ExecutorServiceDefinition, () => token)

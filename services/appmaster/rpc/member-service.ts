@@ -1,10 +1,10 @@
 /** Both ends of the calls with which a gang's members wait for each other, and hand in their files. */
-import { Connection } from '../../../lib/rpc/connection';
 import { ExecutorServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/executor';
 import { type Route, routes } from '../../../lib/rpc/service';
 import type { Keepings } from '../job/journal-format';
 import type { DriverPass } from '../job/plan';
 import type { Readiness } from '../tasks';
+import { driverConnection } from './driver-connection';
 import { outputFromWire, outputToWire } from './executor-service';
 
 /** The driver may be waiting out an absence of the ResourceManager. */
@@ -30,7 +30,7 @@ export function memberRoutes(admit: Admit, keep: Keep): Route[] {
 }
 
 export async function joinGang(pass: DriverPass, readiness: Readiness): ReturnType<Admit> {
-  const connection = new Connection([pass.driverAddress]);
+  const connection = driverConnection(pass.driverAddress);
   try {
     const driver = connection.stub(ExecutorServiceDefinition, () => pass.executorToken);
     for await (const { masterPort } of driver.join(readiness)) return masterPort;
@@ -44,7 +44,7 @@ export async function reportKeptFiles(
   pass: DriverPass,
   { kept, leftFile }: Keepings,
 ): Promise<void> {
-  const connection = new Connection([pass.driverAddress]);
+  const connection = driverConnection(pass.driverAddress);
   try {
     const driver = connection.stub(ExecutorServiceDefinition, () => pass.executorToken);
     await driver.keep(

@@ -7,6 +7,7 @@ import type {
   RegisterNodeResponse,
 } from '../../../lib/protocol/nodes';
 import { Connection, type Stub, type TwoWayStream } from '../../../lib/rpc/connection';
+import { CertificateServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/certificates';
 import { FileServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/files';
 import { LogStoreServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/logs';
 import { ResourceTrackerServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/resource_tracker';
@@ -16,6 +17,7 @@ import {
   heartbeatToWire,
   registerNodeRequestToWire,
 } from '../../../lib/rpc/wire/resource-tracker';
+import type { Trust } from '../../../lib/tls/handshake';
 import type { FileRequest } from '../localizer/download';
 
 /** A node that is stopping does not wait long for an RM that may be stopping too. */
@@ -30,13 +32,15 @@ export class TrackerClient {
   readonly logStore: Stub<LogStoreServiceDefinition>;
   private readonly tracker: Stub<ResourceTrackerServiceDefinition>;
   private readonly files: Stub<FileServiceDefinition>;
+  private readonly certificates: Stub<CertificateServiceDefinition>;
 
-  constructor(addresses: readonly string[], nodeToken: () => string) {
-    this.connection = new Connection(addresses);
-    this.fileConnection = new Connection(addresses);
-    this.logConnection = new Connection(addresses);
+  constructor(addresses: readonly string[], trust: Trust | undefined, nodeToken: () => string) {
+    this.connection = new Connection(addresses, trust);
+    this.fileConnection = new Connection(addresses, trust);
+    this.logConnection = new Connection(addresses, trust);
     this.logStore = this.logConnection.stub(LogStoreServiceDefinition, nodeToken);
     this.tracker = this.connection.stub(ResourceTrackerServiceDefinition, nodeToken);
+    this.certificates = this.connection.stub(CertificateServiceDefinition, nodeToken);
     this.files = this.fileConnection.stub(FileServiceDefinition, nodeToken);
   }
 
@@ -44,6 +48,15 @@ export class TrackerClient {
   async join(nodeId: string, secret: string, signal: AbortSignal): Promise<string> {
     const tracker = this.connection.stub(ResourceTrackerServiceDefinition, () => secret);
     return (await tracker.joinCluster({ nodeId }, { signal })).nodeToken;
+  }
+
+  async authorities(signal: AbortSignal): Promise<string> {
+    return (await this.certificates.getAuthorities({}, { signal })).certificates;
+  }
+
+  async certify(publicKey: Uint8Array, signal: AbortSignal): Promise<string> {
+    const issued = await this.certificates.issueNodeCertificate({ publicKey }, { signal });
+    return issued.certificateChain;
   }
 
   register(request: RegisterNodeRequest, signal: AbortSignal): Promise<RegisterNodeResponse> {

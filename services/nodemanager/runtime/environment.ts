@@ -54,6 +54,7 @@ export function environmentOf(
   paths: ContainerPaths,
   nodeId: string,
   account?: Account,
+  caFile?: string,
 ): NodeJS.ProcessEnv {
   const { host, port } = parseAddress(nodeId);
   const devices = Object.entries(record.devices ?? {});
@@ -75,6 +76,7 @@ export function environmentOf(
     HEDDLE_MEMORY_MB: String(record.resource.memoryMb),
     HEDDLE_VCORES: String(record.resource.vcores),
     HEDDLE_RM_ADDRESSES: applicationMasterAddresses.join(','),
+    HEDDLE_CA_FILE: caFile,
     HEDDLE_NODE: process.execPath,
     HEDDLE_CREDENTIALS_FILE: context.tokens?.length ? paths.credentialsFile : undefined,
     HEDDLE_TOKEN_FILE: amRmToken === '' ? undefined : paths.tokenFile,

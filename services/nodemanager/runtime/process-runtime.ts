@@ -25,6 +25,8 @@ import { NAME, spawnWrapper, type Wrapper } from './wrapper';
 
 export interface RuntimeParts {
   readonly nodeId: string;
+  /** Unset in a cluster without TLS. */
+  readonly caFile?: string | undefined;
   readonly folders: NodeFolders;
   readonly localizer: Localizer;
   readonly logs: ContainerLogs;
@@ -146,7 +148,7 @@ export class ProcessRuntime implements RuntimeEffects {
     const owner = { containerId, user, applicationId: applicationOfContainer(containerId) };
     await localizer.localize({ ...owner, account }, localResources, paths.work, signal);
     if (account) await handOver(paths, account);
-    const environment = environmentOf(launch, paths, nodeId, account);
+    const environment = environmentOf(launch, paths, nodeId, account, this.parts.caFile);
     Object.assign(environment, this.parts.auxiliary.environment);
     const folder = workingDirectory ?? paths.work;
     const inspect = account && inspectorAs(account, signal);

@@ -12,14 +12,14 @@ import type { ResourceManagerSettings } from '../settings';
 
 export function adminRoutes(
   host: CoreHost,
-  joinToken: string,
-  addresses: Omit<ClientFile, 'token'>,
+  joinToken: () => string,
+  cluster: () => Omit<ClientFile, 'token'>,
   { loadQueues, loadHostLists }: ResourceManagerSettings,
 ): Route[] {
   // One at a time, or a slow read of an older file could replace a newer one.
   const refreshes = new SerialQueues();
   return routes(AdminServiceDefinition, ['admin'], {
-    getJoinToken: () => ({ joinToken }),
+    getJoinToken: () => ({ joinToken: joinToken() }),
 
     refreshQueues: () =>
       refreshes.run('queues', async () => {
@@ -61,7 +61,7 @@ export function adminRoutes(
       const token = await host.runDurably((core) =>
         core.users.add(userFromWire(required('user', user))),
       );
-      return { clientFile: formatClientFile({ ...addresses, token }) };
+      return { clientFile: formatClientFile({ ...cluster(), token }) };
     },
 
     listUsers: () => ({ users: host.run((core) => core.users.list()).map(userToWire) }),

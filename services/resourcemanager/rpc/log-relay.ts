@@ -6,6 +6,7 @@ import {
   LogServiceDefinition,
   type ReadLogRequest,
 } from '../../../lib/rpc/generated/heddle/v1/logs';
+import type { Trust } from '../../../lib/tls/handshake';
 import type { LogSource } from '../core/access';
 
 /** A node that owes an answer and gives none for this long does not answer. */
@@ -14,10 +15,11 @@ const CHECK_INTERVAL_MS = 1000;
 
 export async function listOnNode(
   source: LogSource,
+  trust: Trust | undefined,
   containerId: string,
   signal: AbortSignal,
 ): Promise<readonly LogFile[]> {
-  const connection = new Connection([source.nodeId]);
+  const connection = new Connection([source.nodeId], trust);
   try {
     const logs = connection.stub(LogServiceDefinition, () => source.nmToken);
     return (await logs.listLogs({ containerId }, { signal, timeoutMs: NODE_SILENCE_MS })).files;
@@ -32,11 +34,12 @@ export async function listOnNode(
  */
 export async function* readOnNode(
   source: LogSource,
+  trust: Trust | undefined,
   request: ReadLogRequest,
   signal: AbortSignal,
   givesUp: (silentMs: number) => Promise<boolean>,
 ): AsyncGenerator<Buffer> {
-  const connection = new Connection([source.nodeId]);
+  const connection = new Connection([source.nodeId], trust);
   const call = new AbortController();
   const abort = (): void => call.abort();
   let silentChecks = 0;

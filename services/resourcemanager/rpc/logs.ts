@@ -15,6 +15,7 @@ import {
 } from '../../../lib/rpc/generated/heddle/v1/logs';
 import { Backoff } from '../../../lib/rpc/retry';
 import { type Route, routes, type StreamingCall } from '../../../lib/rpc/service';
+import type { Trust } from '../../../lib/tls/handshake';
 import { formatDuration } from '../../../lib/units';
 import type { LogSource } from '../core/access';
 import type { LogBundle } from '../files/log-bundle';
@@ -52,6 +53,7 @@ class LogRead {
   constructor(
     private readonly host: CoreHost,
     private readonly logs: LogStore,
+    private readonly trust: Trust | undefined,
     private readonly request: ReadLogRequest,
     private readonly call: StreamingCall<'user' | 'admin', ReadLogResponse>,
   ) {
@@ -106,7 +108,7 @@ class LogRead {
     givesUp: (silentMs: number) => Promise<boolean>,
   ): Promise<void> {
     const request = { ...this.request, offset: this.offset };
-    for await (const data of readOnNode(source, request, this.call.signal, givesUp)) {
+    for await (const data of readOnNode(source, this.trust, request, this.call.signal, givesUp)) {
       await this.send(data);
     }
   }
@@ -134,7 +136,8 @@ class LogRead {
   }
 }
 
-export function logRoutes(host: CoreHost, logs: LogStore): Route[] {
+/** `trust` is for the nodes. */
+export function logRoutes(host: CoreHost, logs: LogStore, trust: Trust | undefined): Route[] {
   return routes(LogServiceDefinition, ['user', 'admin'], {
     async listLogs({ containerId }, { identity, signal }) {
       host.run((core) => core.checkReader(identity, applicationOfContainer(containerId)));
@@ -147,7 +150,7 @@ export function logRoutes(host: CoreHost, logs: LogStore): Route[] {
         if (Array.isArray(found))
           return { files: found.sort((a, b) => (a.name < b.name ? -1 : 1)) };
         if (found.presence === 'gone') throw unreachable(found, containerId);
-        const [answer] = await Promise.allSettled([listOnNode(found, containerId, signal)]);
+        const [answer] = await Promise.allSettled([listOnNode(found, trust, containerId, signal)]);
         // Even a success may be of a folder that was being removed.
         if (await logs.isSettled(containerId)) continue;
         if (answer.status === 'fulfilled') return { files: [...answer.value] };
@@ -161,7 +164,7 @@ export function logRoutes(host: CoreHost, logs: LogStore): Route[] {
       );
       checkLogName(request.name);
       checkWhole('The offset', request.offset, Number.MAX_SAFE_INTEGER);
-      await new LogRead(host, logs, request, call).run();
+      await new LogRead(host, logs, trust, request, call).run();
     },
 
     async listLoggedContainers({ applicationId, afterContainerId }, { identity, send }) {
