@@ -1,11 +1,13 @@
 import { HeddleError } from '../lib/errors';
 import { checkWhole, LIMITS } from '../lib/limits';
+import type { AuditEntry, AuditFilter } from '../lib/protocol/audit';
 import type { NodeReport } from '../lib/protocol/nodes';
 import type { QueueChanges } from '../lib/protocol/queues';
-import type { User } from '../lib/protocol/users';
+import type { User, UserChanges } from '../lib/protocol/users';
 import type { Stub } from '../lib/rpc/connection';
 import { userFromWire, userToWire } from '../lib/rpc/wire/admin';
 import { nodeReportFromWire } from '../lib/rpc/wire/client-rm';
+import { required } from '../lib/rpc/wire/common';
 import { findCluster } from './discovery';
 import type { CallOptions, ClusterOptions } from './options';
 import { Link } from './rpc/link';
@@ -42,6 +44,16 @@ export interface NodeChanges {
   readonly warnings: readonly string[];
 }
 
+export interface RevokeUserOptions extends CallOptions {
+  /** Default: they keep running. */
+  readonly killApplications?: boolean | undefined;
+}
+
+export interface AuditOptions extends AuditFilter, CallOptions {
+  /** Only the newest so many. Default: all. */
+  readonly limit?: number | undefined;
+}
+
 function timeoutToWire(timeoutMs: number | undefined): number | undefined {
   if (timeoutMs === Infinity) return -1;
   checkWhole('The timeout in milliseconds', timeoutMs ?? 0, LIMITS.durationMs);
@@ -67,6 +79,17 @@ export class AdminClient {
     return (await this.link.call((call) => this.admin.getJoinToken({}, call), signal)).joinToken;
   }
 
+  /** Returns a new join token. The old one stops working, and nodes keep their own credentials. */
+  async replaceJoinToken({ signal }: CallOptions = {}): Promise<string> {
+    return (await this.link.call((call) => this.admin.replaceJoinToken({}, call), signal))
+      .joinToken;
+  }
+
+  /** Ends the credential of a node, or of all those of a host. Returns their ids. */
+  async revokeNode(node: string, { signal }: CallOptions = {}): Promise<readonly string[]> {
+    return (await this.link.call((call) => this.admin.revokeNode({ node }, call), signal)).nodeIds;
+  }
+
   /** Returns the text of the user's client file. A user of the same name is replaced. */
   async addUser(newUser: NewUser, { signal }: CallOptions = {}): Promise<string> {
     const user = userToWire({
@@ -77,15 +100,55 @@ export class AdminClient {
     return (await this.link.call((call) => this.admin.addUser({ user }, call), signal)).clientFile;
   }
 
+  /** Their client file goes on working. Returns them with what the ACL file adds. */
+  async updateUser(
+    name: string,
+    changes: UserChanges,
+    { signal }: CallOptions = {},
+  ): Promise<User> {
+    const { groups, admin, unixUser } = changes;
+    const request = { name, groups: groups && { names: groups }, admin, unixUser };
+    const { user } = await this.link.call((call) => this.admin.updateUser(request, call), signal);
+    return userFromWire(required('user', user));
+  }
+
   async listUsers({ signal }: CallOptions = {}): Promise<User[]> {
     return (await this.link.call((call) => this.admin.listUsers({}, call), signal)).users.map(
       userFromWire,
     );
   }
 
-  /** Makes a user's client file stop working. Their applications keep running. */
-  async revokeUser(name: string, { signal }: CallOptions = {}): Promise<void> {
-    await this.link.call((call) => this.admin.revokeUser({ name }, call), signal);
+  /** Makes a user's client file stop working. Returns the ids of the applications that it killed. */
+  async revokeUser(name: string, options: RevokeUserOptions = {}): Promise<readonly string[]> {
+    const request = { name, killApplications: options.killApplications ?? false };
+    const reply = await this.link.call(
+      (call) => this.admin.revokeUser(request, call),
+      options.signal,
+    );
+    return reply.killedApplications;
+  }
+
+  /** Has the ResourceManager reread its ACL file. A bad one is a BAD_FILE, and changes nothing. */
+  refreshAcls({ signal }: CallOptions = {}): Promise<{ readonly warnings: readonly string[] }> {
+    return this.link.call((call) => this.admin.refreshAcls({}, call), signal);
+  }
+
+  /** The entries that match, oldest first. */
+  async readAuditLog(options: AuditOptions = {}): Promise<AuditEntry[]> {
+    const { user = '', target = '', operation = '', refusedOnly = false } = options;
+    const { sinceMs = 0, limit = 0 } = options;
+    checkWhole('The limit', limit, 2 ** 31 - 1);
+    checkWhole('The time in milliseconds', sinceMs, Number.MAX_SAFE_INTEGER);
+    const request = { user, target, operation, refusedOnly, sinceMs, limit };
+    // A search may be long and silent, so it cannot show by itself that the cluster is there.
+    if (!this.link.hasAnswered) await this.listUsers(options);
+    return this.link.call(async (call) => {
+      const entries: AuditEntry[] = [];
+      for await (const { entry } of this.admin.readAuditLog(request, call)) {
+        entries.push(required('entry', entry));
+      }
+      return entries.reverse();
+    }, options.signal);
   }
 
   /** Has the ResourceManager reread its queue file. A bad one is a BAD_FILE, and changes nothing. */

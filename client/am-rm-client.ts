@@ -124,6 +124,7 @@ export class AmRmClient {
     this.journal = new Journal(link, this.applicationId);
     control?.serve(
       (token) => verifyClientToken(token, this.attemptId, this.clientKey),
+      (client, action, signal) => session.authorize(client, action, signal),
       certificate,
     );
     const running = session.run({
@@ -309,11 +310,26 @@ export class AmRmClient {
   }
 
   /**
-   * For a server of your own: returns the user whose `clientToAmToken` this is. It throws unless
-   * the cluster issued it for this attempt.
+   * Returns the user whose `clientToAmToken` this is, without asking the cluster, which may have
+   * taken their right away since. It throws unless the token was issued for this attempt.
    */
   verifyClientToken(token: string): string {
     return verifyClientToken(token, this.attemptId, this.clientKey).user;
+  }
+
+  /**
+   * For a server of your own: returns the user whose `clientToAmToken` this is. It rejects unless
+   * the cluster issued it for this attempt, and that user may still modify the application.
+   * `action` says what they ask for, in a few words for the audit log.
+   */
+  async authorizeClient(
+    token: string,
+    action: string,
+    { signal }: CallOptions = {},
+  ): Promise<string> {
+    const client = verifyClientToken(token, this.attemptId, this.clientKey);
+    await this.session.authorize(client, action, signal);
+    return client.user;
   }
 
   /** Stores the verdict and closes the client. The cluster stops the containers that are left. */

@@ -1,11 +1,13 @@
 /** The SDK: `import … from 'heddle'`. docs/writing-an-am.md is its guide. */
 export {
   AdminClient,
+  type AuditOptions,
   type BackupOptions,
   type DrainOptions,
   type NewUser,
   type NodeChanges,
   type RefreshNodesOptions,
+  type RevokeUserOptions,
 } from './admin-client';
 export { AmRmClient, type FinishOptions, type RegisterOptions } from './am-rm-client';
 export type {
@@ -60,6 +62,7 @@ export {
 } from '../lib/auxiliary-service';
 export { HeddleError, type Reason } from '../lib/errors';
 export { ExitStatus } from '../lib/exit-status';
+export type { Acl, ApplicationAcls } from '../lib/protocol/acl';
 export type { NodeUpdate, PreemptionContainer, PreemptionMessage } from '../lib/protocol/allocate';
 export type {
   ApplicationFilter,
@@ -71,6 +74,7 @@ export type {
   FinalApplicationStatus,
   NewApplication,
 } from '../lib/protocol/applications';
+export type { AuditEntry, AuditFilter } from '../lib/protocol/audit';
 export type {
   ContainerReport,
   ContainerSignal,
@@ -92,7 +96,7 @@ export type {
   QueuesReport,
   QueueState,
 } from '../lib/protocol/queues';
-export type { User } from '../lib/protocol/users';
+export type { User, UserChanges } from '../lib/protocol/users';
 export type {
   CustomPolicy,
   PolicyApplication,

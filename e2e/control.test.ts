@@ -45,11 +45,13 @@ describe('scale', () => {
     await expect(call(rpcPort, others)).rejects.toEqual(refusal('INVALID_TOKEN'));
     await expect(call(rpcPort, '')).rejects.toEqual(refusal('MISSING_TOKEN'));
     expect(heard).toEqual(['alice g 3', `${userInfo().username}  4`]);
-    expect(rm.verifyClientToken(clientToAmToken)).toBe('alice');
+    expect(await rm.authorizeClient(clientToAmToken, 'look')).toBe('alice');
+    await add('alice');
+    await expect(call(rpcPort, clientToAmToken)).rejects.toEqual(refusal('ACCESS_DENIED'));
 
     await expect(other.client.scale(other.id, 2)).rejects.toThrow('does not serve');
     await rm.finish('SUCCEEDED');
-    await expect(client.scale(id, 2)).rejects.toThrow('has ended');
+    await expect((await sdk.client()).scale(id, 2)).rejects.toThrow('has ended');
   });
 
   test('a master without the SDK is understood, whether it lacks the call or refuses it', async () => {

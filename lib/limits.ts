@@ -24,6 +24,8 @@ export const LIMITS = {
   /** Where a container's file comes from. A presigned URL is long. */
   fileUrlLength: 8 * KIB,
   tags: 20,
+  /** Users and groups in one ACL of an application, or of the ACL file. */
+  aclNames: 200,
   diagnosticsLength: 8 * KIB,
   containerDiagnosticsLength: 1 * KIB,
   resourceTypes: 32,

@@ -15,11 +15,15 @@ export interface UserIdentity {
 
 export interface JoinIdentity {
   readonly kind: 'join';
+  /** Must match the stored one, if the join token has ever been replaced. */
+  readonly serial?: number | undefined;
 }
 
 export interface NodeIdentity {
   readonly kind: 'node';
   readonly nodeId: string;
+  /** Must match the stored one, so that revoking the node, or its joining again, ends the token. */
+  readonly serial: number;
 }
 
 /** An ApplicationMaster, towards the RM. */
@@ -77,6 +81,8 @@ export interface ClientIdentity {
   readonly kind: 'client';
   readonly attemptId: string;
   readonly user: string;
+  /** Of the credential with which the user fetched it. */
+  readonly serial: number;
 }
 
 export type Identity =

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { AdminClient } from '../../client';
+import type { AdminClient, UserChanges } from '../../client';
 import { quote } from '../../lib/errors';
 import { formatDuration } from '../../lib/units';
 import { withAdmin } from '../cluster';
@@ -7,6 +7,7 @@ import { UsageError } from '../failure';
 import { clusterOption, examples, jsonOption } from '../options';
 import { print, printJson, say, write } from '../output';
 import { formatColumns, formatTable } from '../table';
+import { addAccessCommands } from './admin-access';
 import { addBackupCommands } from './admin-backup';
 import { addNodeCommands } from './admin-nodes';
 
@@ -31,6 +32,19 @@ async function addUser(admin: AdminClient, name: string, flags: AddFlags): Promi
   const { createSecretFile } = await import('../secret-file');
   await createSecretFile(flags.output, flags.force === true, issue);
   say(`Wrote ${flags.output}. Give it to ${name} alone, to keep as ~/.heddle/client.json.`);
+}
+
+async function updateUser(admin: AdminClient, name: string, changes: UserChanges): Promise<void> {
+  if ((changes.groups ?? changes.admin ?? changes.unixUser) === undefined) {
+    throw new UsageError('Say what changes: --groups, --admin, --no-admin or --unix-user.');
+  }
+  const user = await admin.updateUser(name, changes);
+  const groups = user.groups.length > 0 ? `the groups ${user.groups.join()}` : 'no group';
+  say(`${name} is now ${user.admin ? 'an admin' : 'a user'}, in ${groups}.`);
+  const hasOthers = changes.groups && user.groups.some((group) => !changes.groups?.includes(group));
+  if (hasOthers === true || (user.admin && changes.admin === false)) {
+    say('The ACL file grants more than you gave. Edit it, and run `heddle admin refresh-acls`.');
+  }
 }
 
 async function listUsers(admin: AdminClient, json: boolean): Promise<void> {
@@ -90,22 +104,33 @@ function addUserCommands(user: Command): void {
     .action((flags: { json?: true }, command: Command) =>
       withAdmin(command, (admin) => listUsers(admin, flags.json === true)),
     );
+  subcommand(user, 'update', 'change a user, whose client file goes on working')
+    .argument('<name>')
+    .option('--groups <a,b>', "their groups from now on; '' is none", groupsValue)
+    .option('--admin', 'make them an admin')
+    .option('--no-admin', 'make them a plain user')
+    .option('--unix-user <user>', "whom their new jobs run as on root nodes; '' is their name")
+    .addHelpText('after', examples('heddle admin user update ada --groups lab,ops --admin'))
+    .action((name: string, flags: UserChanges, command: Command) =>
+      withAdmin(command, (admin) => updateUser(admin, name, flags)),
+    );
   subcommand(user, 'revoke', "make a user's client file stop working")
     .argument('<name>')
-    .action((name: string, _flags: unknown, command: Command) =>
+    .option('--kill', 'kill their applications too')
+    .action((name: string, flags: { kill?: true }, command: Command) =>
       withAdmin(command, async (admin) => {
-        await admin.revokeUser(name);
-        say(`Revoked ${name}. Their applications keep running.`);
+        const { length } = await admin.revokeUser(name, { killApplications: flags.kill });
+        const fate = flags.kill
+          ? `Applications killed: ${length}.`
+          : 'Their applications keep running.';
+        say(`Revoked ${name}. ${fate}`);
       }),
     );
 }
 
 export function addAdminCommand(program: Command): void {
   const admin = subcommand(program, 'admin', 'operate a cluster: its nodes, queues and users');
-  subcommand(admin, 'join-token', 'print what `heddle nodemanager --join` needs').action(
-    (_flags: unknown, command: Command) =>
-      withAdmin(command, async (client) => print(await client.getJoinToken())),
-  );
+  addAccessCommands(admin);
   subcommand(admin, 'refresh-queues', 'reread the queue file; a bad one changes nothing')
     .addOption(jsonOption())
     .action((flags: { json?: true }, command: Command) =>
@@ -123,5 +148,5 @@ export function addAdminCommand(program: Command): void {
   );
   addNodeCommands(admin);
   addBackupCommands(admin);
-  addUserCommands(subcommand(admin, 'user', 'add, list and revoke users'));
+  addUserCommands(subcommand(admin, 'user', 'add, list, update and revoke users'));
 }

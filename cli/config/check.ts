@@ -1,10 +1,12 @@
 /** `heddle config check`: reads a file as a daemon would, and says what it means. */
 import { existsSync } from 'node:fs';
 import { readHostList, readTopologyTable, type YarnSite } from '../../hadoop';
+import { readAclYaml } from '../../lib/config/acl-file';
 import { RESOURCE_MANAGER, SECTIONS } from '../../lib/config/daemons';
 import { resolveSettings } from '../../lib/config/resolve';
 import type { Warn } from '../../lib/config/section';
 import { hasReason, HeddleError } from '../../lib/errors';
+import { type AccessPolicy, formatAcl } from '../../lib/protocol/acl';
 import type { QueueReport } from '../../lib/protocol/queues';
 import { queuesByPath } from '../../lib/queues/check-placement';
 import type { LoadedQueues } from '../../lib/queues/loader';
@@ -16,6 +18,7 @@ import { planJobFile } from '../job-file/plan';
 import { oneLine, print, printJson, say } from '../output';
 import { formatColumns, formatTable } from '../table';
 import { formatQueues, queueJson } from '../views/queues';
+import { loadAclFile } from './acl-file';
 import { type DaemonFile, loadDaemonFile, readDaemonFile } from './daemon-file';
 import { type ConfigFile, KIND_NAMES, readConfigFile, readConfigText } from './files';
 import { loadQueueFile, loadQueues } from './queue-file';
@@ -71,6 +74,18 @@ function describeQueues(loaded: LoadedQueues, flags: CheckFlags, warn: Warn): Fi
   };
 }
 
+function describeAcls({ admins, defaultView, groupsByUser }: AccessPolicy): Findings {
+  const lists = [
+    ['Admins', formatAcl(admins)],
+    ['Default view', formatAcl(defaultView)],
+  ];
+  const members = [...groupsByUser].map(([user, groups]) => [user, groups.join()]);
+  return {
+    facts: { acls: { admins, defaultView, groupsByUser: Object.fromEntries(groupsByUser) } },
+    paragraphs: [formatColumns(lists), formatTable(['USER', 'GROUPS'], members)],
+  };
+}
+
 /** The files that it names are checked too, where this machine has them. */
 async function checkNamedFiles(
   { layers, site }: DaemonFile,
@@ -81,7 +96,7 @@ async function checkNamedFiles(
   const sources = { flags: {}, variables: {}, file };
   const values = resolveSettings(RESOURCE_MANAGER, sources, warn);
   const present = (
-    key: 'queues' | `topology-${'table' | 'script'}` | `${'in' | 'ex'}clude-hosts`,
+    key: 'queues' | 'acls' | `topology-${'table' | 'script'}` | `${'in' | 'ex'}clude-hosts`,
   ): string | undefined => {
     const path = values[key];
     if (path === undefined || existsSync(path)) return path;
@@ -98,6 +113,10 @@ async function checkNamedFiles(
   for (const path of [present('include-hosts'), present('exclude-hosts')]) {
     if (path === undefined) continue;
     for (const warning of (await readHostList(await readConfigText(path))).warnings) warn(warning);
+  }
+  const acls = present('acls');
+  if (acls !== undefined && acls !== site?.path) {
+    for (const warning of (await loadAclFile(acls)).warnings) warn(warning);
   }
   const queues = present('queues');
   return queues === undefined ? undefined : loadQueueFile(queues, site);
@@ -118,15 +137,19 @@ async function checkDaemonFile(file: ConfigFile, flags: CheckFlags, warn: Warn):
   });
   const loaded = await checkNamedFiles(daemonFile, file.name, warn);
   const queues = loaded && describeQueues(loaded, flags, warn);
+  const { site, layers } = daemonFile;
+  const acls =
+    site && layers.get(RESOURCE_MANAGER.name)?.has('acls') ? describeAcls(site.acls) : undefined;
   return {
     ...queues,
     facts: {
       scheduler: daemonFile.site?.scheduler,
       ...queues?.facts,
+      ...acls?.facts,
       settings: Object.fromEntries(settings),
       properties: daemonFile.site && propertiesOf(daemonFile.site),
     },
-    paragraphs: [formatColumns(rows), ...(queues?.paragraphs ?? [])],
+    paragraphs: [formatColumns(rows), ...(acls?.paragraphs ?? []), ...(queues?.paragraphs ?? [])],
   };
 }
 
@@ -139,6 +162,8 @@ async function examine(file: ConfigFile, flags: CheckFlags, warn: Warn): Promise
       const plan = await planJobFile(file.name, file.yaml, {});
       return { facts: outlineJson(plan), paragraphs: [outlineOf(plan)] };
     }
+    case 'acl-yaml':
+      return describeAcls(readAclYaml(file.yaml));
     case 'topology': {
       const { racks, warnings } = readTopologyTable(file);
       for (const warning of warnings) warn(warning);

@@ -1,6 +1,7 @@
 /** `heddle config convert`: Hadoop's XML as Heddle's YAML. */
 import { stringify } from 'yaml';
 import { readHostList, readTopologyTable } from '../../hadoop';
+import { readAclYaml } from '../../lib/config/acl-file';
 import { RESOURCE_MANAGER, SECTIONS } from '../../lib/config/daemons';
 import type { Layer, Section, Warn, Written } from '../../lib/config/section';
 import type { ValueType } from '../../lib/config/values';
@@ -57,6 +58,8 @@ async function convert(file: ConfigFile, config: string | undefined, warn: Warn)
     case 'daemon-yaml':
       await readDaemonFile(file, warn);
       return asItIs();
+    case 'acl-yaml':
+      return asItIs(readAclYaml(file.yaml).warnings);
     case 'topology':
       return asItIs(readTopologyTable(file).warnings);
     case 'host-list':

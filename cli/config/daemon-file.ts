@@ -14,7 +14,7 @@ export async function readDaemonFile(file: ConfigFile, warn: Warn): Promise<Daem
   if (file.kind === 'daemon-yaml') return { layers: readConfigYaml(file.yaml, file.name, warn) };
   if (file.kind !== 'yarn-site') {
     const wanted = '--config takes yarn-site.xml, or YAML with resourcemanager: or nodemanager:';
-    const isQueues = !['topology', 'host-list', 'job-yaml'].includes(file.kind);
+    const isQueues = !['topology', 'host-list', 'job-yaml', 'acl-yaml'].includes(file.kind);
     throw wrongKind(file, isQueues ? `${wanted}. Give it to --queues` : wanted);
   }
   const site = await readYarnSite(file);

@@ -25,6 +25,7 @@ export const KIND_NAMES: Readonly<Record<ConfigFile['kind'], string>> = {
   'queue-yaml': 'queue file',
   'daemon-yaml': "file of daemons' settings",
   'job-yaml': 'job file',
+  'acl-yaml': 'file of ACLs',
   'capacity-xml': 'capacity-scheduler.xml',
   'fair-xml': 'fair-scheduler.xml',
   'yarn-site': 'yarn-site.xml',
@@ -36,16 +37,27 @@ export async function readConfigText(path: string): Promise<TextFile> {
   return { name: path, text: await readTextFile(path, LARGEST_FILE_BYTES) };
 }
 
-type YamlKind = 'queue-yaml' | 'daemon-yaml' | 'job-yaml';
+type YamlKind = 'queue-yaml' | 'daemon-yaml' | 'job-yaml' | 'acl-yaml';
 
 /** A job file has one of these. It shares `defaults` with a queue file. */
 const JOB_KEYS = ['groups', 'master'];
+
+/** It shares `groups` with a job file, but there a group is a mapping. */
+function isAclFile(yaml: YamlValue): boolean {
+  return (yaml.entries?.() ?? []).some(([key, value]) => {
+    if (key !== 'groups')
+      return ['admins', 'default-view'].some((name) => distanceBetween(key, name) <= 1);
+    const groups = value.entries?.() ?? [];
+    return groups.length > 0 && groups.every(([, members]) => members.items !== undefined);
+  });
+}
 
 /** A file whose keys are all misspelt is taken for the kind that they resemble. */
 function yamlKind(yaml: YamlValue, expected: YamlKind | undefined): YamlKind {
   const keys = yaml.entries?.().map(([key]) => key) ?? [];
   const sections = SECTIONS.map(({ name }) => name);
   if (keys.some((key) => sections.includes(key))) return 'daemon-yaml';
+  if (expected !== 'job-yaml' && !keys.includes('queues') && isAclFile(yaml)) return 'acl-yaml';
   const resemblesJob = (key: string): boolean =>
     JOB_KEYS.some((name) => distanceBetween(key, name) <= 1);
   if (!keys.includes('queues') && keys.some(resemblesJob)) return 'job-yaml';

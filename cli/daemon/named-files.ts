@@ -46,3 +46,13 @@ export async function hostListLoader(
     return lists;
   };
 }
+
+/** A yarn-site.xml that names itself has been read already, perhaps from a pipe. */
+export function aclLoader(
+  { acls: path }: ResourceManagerValues,
+  { site }: DaemonFile,
+): ResourceManagerSettings['loadAcls'] {
+  if (path === undefined) return undefined;
+  const read = site?.path === path ? [site.acls] : [];
+  return async () => read.pop() ?? (await import('../config/acl-file')).loadAclFile(path);
+}

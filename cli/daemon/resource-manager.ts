@@ -3,7 +3,7 @@ import { writeFileDurably } from '../../lib/durable-file';
 import { HeddleError } from '../../lib/errors';
 import { describeSystemError } from '../../lib/text-file';
 import { startResourceManager } from '../../services/resourcemanager';
-import { hostListLoader, queuesAndRacks } from './named-files';
+import { aclLoader, hostListLoader, queuesAndRacks } from './named-files';
 import type { DaemonArguments } from './options';
 import { type DaemonContext, runDaemon } from './run';
 import {
@@ -27,6 +27,7 @@ async function serve(context: DaemonContext<ResourceManagerValues>): Promise<voi
   const settings = {
     ...resourceManagerSettings({ ...values, ...(supervisor && NO_CERTIFICATE_FILES) }),
     ...(await queuesAndRacks(values, settingsFile, warn)),
+    loadAcls: aclLoader(values, settingsFile),
     loadHostLists: await hostListLoader(values, warn),
   };
   const manager = await startResourceManager(settings, logger);

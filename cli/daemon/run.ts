@@ -4,6 +4,7 @@ import { resolveSettings } from '../../lib/config/resolve';
 import type { Section, ValuesOf } from '../../lib/config/section';
 import { messageOf } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
+import { withoutSecrets } from '../../lib/secrets';
 import type { DaemonFile } from '../config/daemon-file';
 import { type StopSignal, stopSignal } from '../signals';
 import { readSettingsFile } from './named-files';
@@ -31,6 +32,7 @@ function createLogger(name: string): pino.Logger {
   const options: pino.LoggerOptions = {
     name,
     timestamp: pino.stdTimeFunctions.isoTime,
+    hooks: { streamWrite: withoutSecrets },
     formatters: { level: (level) => ({ level }) },
   };
   return pino(options, destination);

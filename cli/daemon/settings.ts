@@ -93,6 +93,7 @@ export function resourceManagerSettings(values: ResourceManagerValues): Resource
     },
     setAside: values['set-aside'],
     adminUser: values['admin-user'] ?? currentUser(),
+    auditLogMb: values['audit-log-size'],
     heartbeatIntervalMs: values['heartbeat-interval'],
     nodeExpiryMs: values['node-expiry'],
     amExpiryMs: values['am-expiry'],

@@ -1,6 +1,8 @@
 /** Every key of a job file. The reader and the JSON Schema are both made from these. */
+import { readAcl } from '../../lib/config/acl-file';
 import { quote } from '../../lib/errors';
 import { LIMITS } from '../../lib/limits';
+import type { Acl } from '../../lib/protocol/acl';
 import type { JsonSchema } from '../../lib/queues/yaml/codec';
 import { DURATION } from '../../lib/queues/yaml/values';
 import { GROUP_LIMITS, GROUP_NAME } from '../../services/appmaster/groups/group-job';
@@ -42,6 +44,20 @@ const EXECUTORS = single(
   { anyOf: [whole(1, MOST_EXECUTORS).schema, matching(String.raw`[0-9]+(\s*-\s*[0-9]+)?`)] },
   parseExecutorRange,
 );
+
+const ACL: Shape<Acl> = {
+  schema: {
+    anyOf: [
+      TEXTS.schema,
+      {
+        type: 'object',
+        properties: { users: TEXTS.schema, groups: TEXTS.schema },
+        additionalProperties: false,
+      },
+    ],
+  },
+  read: (value, name, problems) => problems.attemptPlaced(() => readAcl(value, name)),
+};
 
 const CONTAINER_KEYS = {
   memory: key(SIZE, 'The memory of each task, like 512m or 2g. Default: 512m.'),
@@ -96,7 +112,9 @@ export type StatedGroup = Stated<typeof GROUP_KEYS>;
 export type StatedMaster = Stated<typeof MASTER_KEYS>;
 
 function homeAtTop(name: string): string | undefined {
-  return ['queue', 'priority'].includes(name) ? 'It goes at the top of the file.' : undefined;
+  return ['queue', 'priority', 'view-acl', 'modify-acl'].includes(name)
+    ? 'It goes at the top of the file.'
+    : undefined;
 }
 
 const GROUP = mapping(GROUP_KEYS, { of: 'a group', required: 'command', homeOf: homeAtTop });
@@ -160,6 +178,8 @@ export const FILE_KEYS = {
   priority: key(whole(-(2 ** 31), 2 ** 31 - 1), "Larger goes first. Default: the queue's."),
   label: key(LABEL, "Runs only on the nodes with this label. Default: the queue's."),
   timeout: key(TIMEOUT, 'Kills the whole job this long after submission.'),
+  'view-acl': key(ACL, 'Who else may see the job and its logs, like [ada, "@lab"].'),
+  'modify-acl': key(ACL, 'Who else may also kill, move or scale it.'),
 };
 
 export type StatedFile = Stated<typeof FILE_KEYS>;

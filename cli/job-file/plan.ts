@@ -204,6 +204,10 @@ export async function planJobFile(
     priority: flags.priority ?? file.priority,
     label: flags.label ?? file.label,
     lifetimeMs: flags.timeout ?? file.timeout,
+    acls: {
+      view: flags.viewAcl ?? file['view-acl'],
+      modify: flags.modifyAcl ?? file['modify-acl'],
+    },
   };
   return { application, groups, master };
 }

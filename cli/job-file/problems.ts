@@ -26,6 +26,17 @@ export class Problems {
     }
   }
 
+  /** The same for a check whose refusal starts with its own file and line. */
+  attemptPlaced<Result>(check: () => Result): Result | undefined {
+    try {
+      return check();
+    } catch (error) {
+      if (!(error instanceof HeddleError)) throw error;
+      this.lines.set(error.message, lineOf(/^.*?, line \d+/.exec(error.message)?.[0] ?? ''));
+      return undefined;
+    }
+  }
+
   async attemptLater<Result>(
     where: string,
     check: () => Promise<Result>,

@@ -14,7 +14,7 @@ import {
 import { nameOfProgram } from '../../services/appmaster/job/submit';
 import { UsageError } from '../failure';
 import { filesToSend, previewOf, sendFiles } from './files';
-import { resourceOf } from './flags';
+import { aclsOf, resourceOf } from './flags';
 import { launch, type Launchable } from './launch';
 import type { SubmitLine } from './submit';
 
@@ -56,6 +56,7 @@ function jobOf({ file, args, flags }: SubmitLine): DatasetJob {
     priority: flags.priority,
     label: flags.label,
     lifetimeMs: flags.timeout,
+    acls: aclsOf(flags),
     args,
     submitFolder: process.cwd(),
     workingDirectory: flags.cwd,

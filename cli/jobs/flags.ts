@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { resolve } from 'node:path';
 import type { Counts } from '../../lib/config/values';
 import { LIMITS } from '../../lib/limits';
+import { type Acl, type ApplicationAcls, joinAcls, NOBODY, parseAcl } from '../../lib/protocol/acl';
 import type { Resource } from '../../lib/resources';
 import type { IndexRange } from '../../services/appmaster/job';
 import {
@@ -37,6 +38,8 @@ export interface JobFlags extends FetchFlags {
   readonly queue?: string;
   readonly priority?: number;
   readonly label?: string;
+  readonly viewAcl?: Acl;
+  readonly modifyAcl?: Acl;
   readonly memory: number;
   readonly vcores: number;
   readonly resource?: Counts;
@@ -88,6 +91,15 @@ export function timeoutValue(text: string): number {
   return milliseconds;
 }
 
+/** Giving the option again adds to it. */
+function aclValue(text: string, earlier: Acl = NOBODY): Acl {
+  return valueParser((given) => joinAcls([earlier, parseAcl(given)]))(text);
+}
+
+export function aclsOf({ viewAcl, modifyAcl }: JobFlags): ApplicationAcls {
+  return { view: viewAcl, modify: modifyAcl };
+}
+
 export function resourceOf(flags: JobFlags): Resource {
   return {
     memoryMb: flags.memory,
@@ -108,6 +120,8 @@ export function addJobFlags(command: Command): Command {
     .option('--queue <queue>', 'the queue to run in')
     .option('--priority <n>', "larger goes first (default: the queue's)", wholeValue(-(2 ** 31)))
     .option('--label <label>', "use the nodes with this label (default: the queue's)", labelValue)
+    .option('--view-acl <who>', 'who else may see it and its logs, like ada,@lab', aclValue)
+    .option('--modify-acl <who>', 'who else may also kill, move or scale it', aclValue)
     .addOption(
       new Option('--memory <size>', 'memory for each task')
         .argParser(sizeValue)

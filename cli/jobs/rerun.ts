@@ -115,6 +115,8 @@ function flagsOf(job: Omit<CommandJob, 'tasks'>, typed: Partial<JobFlags>): JobF
     priority: job.priority,
     label: job.label,
     timeout: job.lifetimeMs,
+    viewAcl: job.acls?.view,
+    modifyAcl: job.acls?.modify,
     memory: memoryMb,
     vcores,
     cwd: job.workingDirectory,

@@ -16,7 +16,7 @@ import {
 import { UsageError } from '../failure';
 import { checkFileFlags } from './file-flags';
 import { filesToSend, type FileToSend, previewOf, sendFiles } from './files';
-import { type JobFlags, resourceOf } from './flags';
+import { aclsOf, type JobFlags, resourceOf } from './flags';
 import { findInputFiles, type InputFile, sendInputFiles } from './input-files';
 import { readInputLines } from './input-lines';
 
@@ -113,6 +113,7 @@ export async function planRun(
       priority: flags.priority,
       label: flags.label,
       lifetimeMs: flags.timeout,
+      acls: aclsOf(flags),
       command,
       resource: resourceOf(flags),
       environment: Object.fromEntries(flags.env ?? []),
@@ -170,6 +171,7 @@ export async function submitRun(
     priority: job.priority,
     label: job.label,
     lifetimeMs: job.lifetimeMs,
+    acls: job.acls,
     resource: job.resource,
     maxAppAttempts: (job.retries ?? 0) + 1,
     amContainerSpec: launchContextOf(plan, files),

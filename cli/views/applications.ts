@@ -1,5 +1,6 @@
 /** Applications as `apps` and `status` show them. The JSON fields are a promise, so each is named. */
 import { formatExitStatus } from '../../lib/exit-status';
+import { formatAcl } from '../../lib/protocol/acl';
 import { type ApplicationReport, hasEnded } from '../../lib/protocol/applications';
 import type { ContainerReport, Usage } from '../../lib/protocol/containers';
 import { formatResource } from '../../lib/resources';
@@ -41,6 +42,7 @@ function usageJson({ memoryMb, peakMemoryMb, cpuCores }: Usage): object {
 export function statusJson(report: ApplicationReport, listing: ContainerListing): object {
   return {
     ...applicationJson(report),
+    acls: { view: report.acls.view ?? null, modify: report.acls.modify ?? null },
     attempts: report.attempts.map((attempt) => ({
       id: attempt.id,
       state: attempt.state,
@@ -108,6 +110,8 @@ function formatFacts(report: ApplicationReport, nowMs: number): string {
     ['Queue', report.queue],
     ['Priority', String(report.priority)],
     ['Label', report.label],
+    ['View ACL', report.acls.view ? formatAcl(report.acls.view) : ''],
+    ['Modify ACL', report.acls.modify ? formatAcl(report.acls.modify) : ''],
     ['State', stateCell(report.state)],
     ['Result', resultOf(report)],
     ['Progress', progressOf(report)],

@@ -24,6 +24,12 @@ function notServed(id: string): HeddleError {
 /** Throws UNAVAILABLE for a master that is about to be there. */
 function checkReachable(report: ApplicationReport): void {
   const { id, kind, state } = report;
+  if (!report.mayModify) {
+    throw new HeddleError(
+      'ACCESS_DENIED',
+      `${id} belongs to another user, who lets you view it but not change it.`,
+    );
+  }
   if (hasEnded(state)) {
     throw new HeddleError('INVALID_REQUEST', `${id} has ended, so there is nothing to scale.`);
   }

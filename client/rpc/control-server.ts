@@ -6,10 +6,11 @@ import type { Transport } from '../../lib/rpc/doorway';
 import { RpcServer } from '../../lib/rpc/server';
 import { type Authenticate, routes } from '../../lib/rpc/service';
 import type { KeyAndCertificate } from '../../lib/tls/pem';
+import type { ClientIdentity } from '../../lib/tokens';
 import { ApplicationControlServiceDefinition } from './services';
 
 export interface ControlCall {
-  /** Who asks: the application's submitter, or someone who administers its queue. */
+  /** Who asks: someone who may modify the application. */
   readonly user: string;
 }
 
@@ -49,11 +50,17 @@ export class ControlServer {
     return new ControlServer(server, handlers, { host, rpcPort: server.port });
   }
 
-  serve(authenticate: Authenticate, certificate: KeyAndCertificate | undefined): void {
+  serve(
+    authenticate: Authenticate,
+    authorize: (client: ClientIdentity, action: string, signal: AbortSignal) => Promise<void>,
+    certificate: KeyAndCertificate | undefined,
+  ): void {
     if (certificate) this.server.present(certificate);
     const served = routes(ApplicationControlServiceDefinition, ['client'], {
-      scaleApplication: async (request, { identity }) => {
+      scaleApplication: async (request, { identity, signal }) => {
         checkScaleRequest(request);
+        const action = `scale ${request.group || 'it'} to ${request.executors}`;
+        await authorize(identity, action, signal);
         const result = await this.handlers.scale(request, { user: identity.user });
         // A handler in plain JavaScript may well return nothing.
         return { remark: { ...result }.remark ?? '' };

@@ -42,6 +42,10 @@ export class Link {
     setMaxListeners(0, this.closing.signal);
   }
 
+  get hasAnswered(): boolean {
+    return this.answered;
+  }
+
   stub<Service extends ServiceDefinition>(service: Service): Stub<Service> {
     return this.connection.stub(service, () => this.token);
   }

@@ -10,6 +10,7 @@ import type {
 import type { Stub } from '../../lib/rpc/connection';
 import { ApplicationMasterServiceDefinition } from '../../lib/rpc/generated/heddle/v1/application_master';
 import * as wire from '../../lib/rpc/wire/application-master';
+import type { ClientIdentity } from '../../lib/tokens';
 import type { MasterState, News } from '../core/master-state';
 import type { PendingRequest } from '../core/requests';
 import type { Link } from './link';
@@ -61,6 +62,15 @@ export class MasterSession {
     this.heartbeatIntervalMs = response.heartbeatIntervalMs;
     this.state.restart();
     return wire.registerMasterResponseFromWire(response);
+  }
+
+  async authorize(
+    { user, serial }: ClientIdentity,
+    action: string,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const request = { clientUser: user, serial, action };
+    await this.link.call((call) => this.rm.authorizeClient(request, call), signal);
   }
 
   /** Runs until `stop`, when it rejects with CANCELLED, or until the attempt cannot go on. */

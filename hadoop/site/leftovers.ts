@@ -6,7 +6,6 @@ import { isSiteKey, SITE_KEYS } from './keys';
 
 /** The first that matches is a key's topic. */
 const TOPICS: readonly (readonly [RegExp, string])[] = [
-  [/^yarn\.admin\.acl$/, 'admins (it keeps its own list)'],
   [/timeline|metrics-?publisher|^yarn\.log\.server\./, 'the timeline and history servers'],
   [/\.ha\.|\bzk\b|failover|cluster-id|\.rm\d+$/, 'failover and ZooKeeper'],
   [/recovery|store/, 'recovery (its state is always in its own folder)'],

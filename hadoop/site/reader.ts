@@ -3,12 +3,14 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { NODE_MANAGER, RESOURCE_MANAGER } from '../../lib/config/daemons';
 import type { Layer } from '../../lib/config/section';
+import type { AccessPolicy } from '../../lib/protocol/acl';
 import type { PolicyName } from '../../lib/queues/config';
 import { PREFIX } from '../capacity/keys';
 import { type TextFile, Warnings } from '../warnings';
 import { Configuration, propertiesIn, type Property } from '../xml/configuration';
 import { readDocument } from '../xml/document';
 import { listOf, optional, refuseValue, simpleName, type Value } from '../xml/values';
+import { aclsOf } from './acls';
 import {
   type DaemonSettings,
   nodeManagerSettings,
@@ -32,6 +34,9 @@ export interface YarnSite {
   /** By section, as from a YAML configuration file. The RM's `queues` is the scheduler's file. */
   readonly layers: Map<string, Layer>;
   readonly scheduler: PolicyName;
+  /** Absolute. If the file names admins or groups, it is the RM's `acls` as well. */
+  readonly path: string;
+  readonly acls: AccessPolicy;
   /** One for each name, with its text as written. */
   readonly properties: SiteProperties;
   readonly warnings: readonly string[];
@@ -43,7 +48,7 @@ const SCHEDULERS: readonly PolicyName[] = ['capacity', 'fair', 'fifo'];
 
 /** What these ask for is what Heddle always does. */
 const ALWAYS = new Map([
-  ['yarn.acl.enable', "always enforces queues' ACLs"],
+  ['yarn.acl.enable', 'always enforces ACLs'],
   ['yarn.resourcemanager.recovery.enabled', 'always keeps its state over a restart'],
   ['yarn.resourcemanager.work-preserving-recovery.enabled', 'always leaves containers running'],
   ['yarn.nodemanager.recovery.enabled', 'always leaves containers running'],
@@ -130,6 +135,9 @@ export async function readYarnSite(file: TextFile): Promise<YarnSite> {
   findQueueFile(site, scheduler, resourceManager);
   checkScheduling(site, scheduler);
   checkAlways(site);
+  const path = resolve(file.name);
+  const { policy: acls, source } = aclsOf(site);
+  if (source) resourceManager.set('acls', source, path);
 
   // The reader of capacity-scheduler.xml answers for its own keys.
   const isCapacity = scheduler === 'capacity' && resourceManager.layer.has('queues');
@@ -143,7 +151,9 @@ export async function readYarnSite(file: TextFile): Promise<YarnSite> {
       [NODE_MANAGER.name, nodeManager.layer],
     ]),
     scheduler,
+    path,
+    acls,
     properties: configuration.properties,
-    warnings: warnings.list(),
+    warnings: [...warnings.list(), ...acls.warnings],
   };
 }

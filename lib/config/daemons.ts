@@ -137,6 +137,15 @@ export const RESOURCE_MANAGER = {
       whenUnset: 'one queue',
       description: "the queue file: Heddle's YAML, capacity-scheduler.xml or fair-scheduler.xml",
     },
+    acls: {
+      type: PATH,
+      description: "the ACL file, with admins and groups: Heddle's YAML, or yarn-site.xml",
+    },
+    'audit-log-size': {
+      type: size(1),
+      default: '256m',
+      description: 'the room for the audit log; the oldest entries go first',
+    },
     'topology-table': { type: PATH, description: 'a file of hosts and their racks' },
     'topology-script': { type: PATH, description: "a program that prints a host's rack" },
     'include-hosts': {

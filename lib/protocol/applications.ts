@@ -1,4 +1,5 @@
 import type { Resource } from '../resources';
+import type { ApplicationAcls } from './acl';
 import type { ContainerLaunchContext } from './launch-context';
 
 /**
@@ -60,6 +61,7 @@ export interface ApplicationSubmissionContext {
   readonly label?: string | undefined;
   /** What its ApplicationMaster will ask for. If one could never be granted, it is refused now. */
   readonly plannedRequests?: readonly PlannedRequest[] | undefined;
+  readonly acls?: ApplicationAcls | undefined;
 }
 
 export interface PlannedRequest {
@@ -102,6 +104,10 @@ export interface ApplicationReport {
   readonly kind: ApplicationKind;
   readonly applicationType: string;
   readonly tags: readonly string[];
+  /** As submitted. Listings leave them out. */
+  readonly acls: ApplicationAcls;
+  /** Whether the caller may kill, move, scale and reprioritise it. */
+  readonly mayModify: boolean;
   readonly state: ApplicationState;
   readonly finalStatus: FinalApplicationStatus;
   readonly diagnostics: string;

@@ -3,6 +3,9 @@
  * applied, so equal queues are equal values. `Infinity` stands for "no limit" and for "never".
  * A field's name, in kebab case, is its key in Heddle's YAML, less a trailing "Ms".
  */
+import type { Acl } from '../protocol/acl';
+
+export type { Acl };
 
 export type PolicyName = 'fifo' | 'capacity' | 'fair';
 
@@ -14,12 +17,6 @@ export interface Amount {
 
 /** By resource name (`memoryMb`, `vcores`, `gpu`), with `*` for those that are not named. */
 export type Amounts = Readonly<Record<string, Amount>>;
-
-/** `*` among the users means everyone. */
-export interface Acl {
-  readonly users: readonly string[];
-  readonly groups: readonly string[];
-}
 
 export interface Bounds {
   /**

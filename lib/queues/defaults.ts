@@ -1,4 +1,5 @@
 /** Heddle's own defaults. Hadoop's XML files keep YARN's instead. */
+import { EVERYONE, NOBODY } from '../protocol/acl';
 import type {
   Acl,
   Amounts,
@@ -9,8 +10,7 @@ import type {
   QueuesConfig,
 } from './config';
 
-export const EVERYONE: Acl = { users: ['*'], groups: [] };
-export const NOBODY: Acl = { users: [], groups: [] };
+export { EVERYONE, NOBODY };
 
 export function percent(value: number): Amounts {
   return { '*': { unit: 'percent', value } };

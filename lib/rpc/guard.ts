@@ -9,6 +9,7 @@ import { type Identity, requireKind, type TokenKind } from '../tokens';
 export interface GuardedCall {
   /** The name of the gRPC method, such as `ForceKillApplication`, or of the one that does the same. */
   readonly operation: string;
+  readonly accepts: readonly TokenKind[];
   /** Whether its requests or its responses are a stream, so that it may stay open. */
   readonly isStream: boolean;
   /** The caller's `host:port`, worked out on first use. */
@@ -43,10 +44,10 @@ export interface Guard {
 /** Guards are asked in order, and a refusal by one keeps the call from the later ones' `admit`. */
 export async function runGuarded<Result>(
   call: GuardedCall,
-  accepts: readonly TokenKind[],
   guards: readonly Guard[],
   work: () => Result | Promise<Result>,
 ): Promise<Result> {
+  const { accepts } = call;
   let failure: unknown;
   try {
     call.identity = call.authenticate();

@@ -98,6 +98,7 @@ class ServerCall implements GuardedCall {
 
   constructor(
     private readonly method: MethodDefinition,
+    readonly accepts: readonly TokenKind[],
     private readonly holderOf: Authenticate,
     private readonly raw: RawCall,
     private readonly reply: grpc.sendUnaryData<Buffer> | undefined,
@@ -213,8 +214,8 @@ export function grpcHandler(
 ): grpc.UntypedHandleCall {
   const { method, accepts, authenticate = usual } = route;
   const handler = (raw: RawCall, reply?: grpc.sendUnaryData<Buffer>): void => {
-    const call = new ServerCall(method, authenticate, raw, reply);
-    runGuarded(call, accepts, guards, () => call.handle(route)).then(
+    const call = new ServerCall(method, accepts, authenticate, raw, reply);
+    runGuarded(call, guards, () => call.handle(route)).then(
       (response) => call.answer(response),
       (error: unknown) => call.refuse(refusalStatus(error, method.name, logger)),
     );

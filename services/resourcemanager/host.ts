@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Alarm, Topics } from '../../lib/async';
 import { HeddleError, messageOf } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
+import type { AccessPolicy } from '../../lib/protocol/acl';
 import type { HostLists } from '../../lib/protocol/nodes';
 import type { LoadedQueues } from '../../lib/queues/loader';
 import { ResourceManagerCore } from './core/core';
@@ -18,6 +19,7 @@ export interface HostOptions {
   readonly settings: ClusterSettings;
   readonly queues: LoadedQueues;
   readonly hostLists: HostLists | undefined;
+  readonly acls?: AccessPolicy | undefined;
   readonly store: StateStore;
   readonly stored: StoredState;
   readonly logger: Logger;
@@ -54,6 +56,7 @@ export class CoreHost {
       settings,
       queues,
       hostLists,
+      acls: options.acls,
       stored,
       outbox,
       log,

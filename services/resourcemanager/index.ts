@@ -21,6 +21,7 @@ async function start(
 ): Promise<Omit<RunningResourceManager, 'stop'>> {
   const queues = (await settings.loadQueues?.()) ?? NO_QUEUE_FILE;
   const hostLists = await settings.loadHostLists?.();
+  const acls = await settings.loadAcls?.();
   const dir = resolve(settings.dir);
   const lock = await lockFolder(dir, 'ResourceManager');
   cleanups.push(() => lock.release());
@@ -28,7 +29,7 @@ async function start(
   const certificates = await secure(servers, settings, dir, logger, cleanups);
   const store = await LmdbStore.open(join(dir, 'state'));
   cleanups.push(() => store.close());
-  const parts = { settings, logger, dir, servers, certificates, store, queues, hostLists };
+  const parts = { settings, logger, dir, servers, certificates, store, queues, hostLists, acls };
   return { ...(await startTerm(parts, cleanups)), ports: portsOf(servers) };
 }
 

@@ -2,6 +2,7 @@
 import type { ClientFile } from '../../lib/credentials';
 import type { Route } from '../../lib/rpc/service';
 import { trusting } from '../../lib/tls/handshake';
+import type { AuditLog } from './audit/audit-log';
 import type { BackupSource } from './backup/take';
 import type { Certificates } from './certificates';
 import type { FileStore } from './files/file-store';
@@ -10,6 +11,7 @@ import type { LogStore } from './files/log-store';
 import type { CoreHost } from './host';
 import { UploadQuota } from './limits/upload-quota';
 import type { PortName } from './ports';
+import { accessRoutes } from './rpc/access';
 import { adminRoutes } from './rpc/admin';
 import { applicationMasterRoutes } from './rpc/application-master';
 import { backupRoutes } from './rpc/backup';
@@ -28,6 +30,7 @@ interface Parts {
   readonly journals: Journals;
   readonly logs: LogStore;
   readonly onEvicted: (applicationId: string) => void;
+  readonly audit: AuditLog;
   readonly backup: BackupSource;
   readonly certificates: Certificates | undefined;
   readonly joinToken: () => string;
@@ -35,7 +38,18 @@ interface Parts {
 }
 
 export function routesByPort(
-  { host, files, journals, logs, onEvicted, backup, certificates, joinToken, advertised }: Parts,
+  {
+    host,
+    files,
+    journals,
+    logs,
+    onEvicted,
+    audit,
+    backup,
+    certificates,
+    joinToken,
+    advertised,
+  }: Parts,
   settings: ResourceManagerSettings,
 ): Record<PortName, Route[]> {
   const quota = new UploadQuota(files, settings.uploadQuotaMb);
@@ -63,7 +77,8 @@ export function routesByPort(
       ...logStoreRoutes(host, logs, onEvicted),
     ],
     admin: [
-      ...adminRoutes(host, joinToken, () => ({ ...advertised, ca: ca?.() }), settings),
+      ...adminRoutes(host, () => ({ ...advertised, ca: ca?.() }), settings),
+      ...accessRoutes(host, audit, joinToken, settings),
       ...backupRoutes(backup),
     ],
   };

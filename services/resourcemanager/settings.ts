@@ -1,3 +1,4 @@
+import type { AccessPolicy } from '../../lib/protocol/acl';
 import type { HostLists } from '../../lib/protocol/nodes';
 import type { QueueLoader } from '../../lib/queues/loader';
 import type { Resource } from '../../lib/resources';
@@ -71,6 +72,10 @@ export interface ResourceManagerSettings extends ClusterSettings {
   readonly loadQueues?: QueueLoader | undefined;
   /** Called at start and at each refresh. Without one, every node is allowed. */
   readonly loadHostLists?: (() => Promise<HostLists>) | undefined;
+  /** Likewise. Without one, only stored users have groups, and applications are private. */
+  readonly loadAcls?: (() => Promise<AccessPolicy>) | undefined;
+  /** The room for all of the audit log's files. Default: 256 MB. */
+  readonly auditLogMb?: number | undefined;
   /** The rack of a host whose node names none, or undefined if the topology does not know it. */
   readonly resolveRack?: ((host: string) => Promise<string | undefined>) | undefined;
 }

@@ -9,9 +9,11 @@ import { type ClientFile, formatClientFile, formatJoinToken } from '../../lib/cr
 import { writeFileDurably } from '../../lib/durable-file';
 import type { HeddleError } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
+import type { AccessPolicy } from '../../lib/protocol/acl';
 import type { HostLists } from '../../lib/protocol/nodes';
 import type { LoadedQueues } from '../../lib/queues/loader';
 import { serveWithStandardServices } from '../../lib/rpc/standard-services';
+import { AuditLog } from './audit/audit-log';
 import type { Certificates } from './certificates';
 import type { Cleanups } from './cleanups';
 import { collectUploads } from './files/collector';
@@ -20,6 +22,7 @@ import { Journals } from './files/journals';
 import { LogStore } from './files/log-store';
 import { CoreHost } from './host';
 import { CallQueue } from './limits/call-queue';
+import { OpenStreams } from './open-streams';
 import { PORT_NAMES, portsOf, type Servers } from './ports';
 import { routesByPort } from './routes';
 import type { ResourceManagerPorts, ResourceManagerSettings } from './settings';
@@ -37,6 +40,7 @@ export interface TermParts {
   readonly store: StateStore;
   readonly queues: LoadedQueues;
   readonly hostLists: HostLists | undefined;
+  readonly acls: AccessPolicy | undefined;
 }
 
 export interface Term {
@@ -78,6 +82,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
     settings,
     queues,
     hostLists,
+    acls: parts.acls,
     store,
     stored,
     logger,
@@ -113,6 +118,9 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
       caFingerprint: certificates?.fingerprint,
       secret: host.run((core) => core.joinSecret()),
     });
+  const audit = new AuditLog(join(dir, 'audit'), (settings.auditLogMb ?? 256) * 2 ** 20, logger);
+  cleanups.push(() => audit.close());
+  const guards = [audit, new OpenStreams(host)];
   const routes = routesByPort(
     {
       host,
@@ -120,6 +128,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
       journals,
       logs,
       onEvicted,
+      audit,
       backup: { store, filesRoot },
       certificates,
       joinToken,
@@ -133,7 +142,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
       servers[name],
       routes[name],
       (text) => host.run((core) => core.authenticate(text)),
-      name === 'client' || name === 'scheduler' ? [callQueue] : [],
+      name === 'client' || name === 'scheduler' ? [...guards, callQueue] : guards,
     );
     setServing(true);
   }

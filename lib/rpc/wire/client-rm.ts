@@ -1,4 +1,5 @@
 /** Translates client_rm.proto's messages. */
+import { type Acl, type ApplicationAcls, NOBODY } from '../../protocol/acl';
 import type {
   ApplicationFilter,
   ApplicationReport,
@@ -36,6 +37,12 @@ export function newApplicationFromWire(issued: wire.GetNewApplicationResponse): 
   };
 }
 
+function aclsToWire({ view, modify }: ApplicationAcls = {}): wire.ApplicationAcls {
+  // A caller in plain JavaScript may well name only one of the lists.
+  const whole = (acl: Acl | undefined): wire.Acl | undefined => acl && { ...NOBODY, ...acl };
+  return { view: whole(view), modify: whole(modify) };
+}
+
 export function submissionToWire(
   context: ApplicationSubmissionContext,
 ): wire.ApplicationSubmissionContext {
@@ -53,6 +60,7 @@ export function submissionToWire(
     applicationType: context.applicationType ?? '',
     applicationTags: context.tags ?? [],
     nodeLabelExpression: context.label,
+    acls: aclsToWire(context.acls),
     plannedRequests: (context.plannedRequests ?? []).map((planned) => ({
       resource: resourceToWire(planned.resource),
       gangMembers: planned.gang?.members ?? 0,
@@ -80,6 +88,7 @@ export function submissionFromWire(
     applicationType: ifSet(context.applicationType),
     tags: context.applicationTags,
     label: context.nodeLabelExpression,
+    acls: context.acls,
     plannedRequests: context.plannedRequests.map((planned) => ({
       resource: resourceFromWire(planned.resource),
       gang:
@@ -96,6 +105,7 @@ export function applicationReportToWire(report: ApplicationReport): wire.Applica
   return {
     ...report,
     nodeLabelExpression: report.label,
+    acls: aclsToWire(report.acls),
     kind: wire.ApplicationKind[report.kind],
     state: wire.ApplicationState[report.state],
     finalStatus: FinalApplicationStatus[report.finalStatus],
@@ -114,6 +124,7 @@ export function applicationReportFromWire(
   return {
     ...report,
     label,
+    acls: report.acls ?? {},
     kind: enumFromWire('kind', wire.ApplicationKind, report.kind),
     state: enumFromWire('state', wire.ApplicationState, report.state),
     finalStatus: enumFromWire('final_status', FinalApplicationStatus, report.finalStatus),

@@ -24,7 +24,7 @@ export interface KeptInputs {
   readonly path: string;
 }
 
-type ApplicationFields = 'name' | 'queue' | 'priority' | 'lifetimeMs';
+type ApplicationFields = 'name' | 'queue' | 'priority' | 'lifetimeMs' | 'acls';
 
 export interface Group extends Omit<CommandJob, ApplicationFields | 'tasks'> {
   readonly name: string;

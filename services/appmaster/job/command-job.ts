@@ -1,5 +1,6 @@
 import { HeddleError, quote } from '../../../lib/errors';
 import { checkLimit, checkWhole, LIMITS } from '../../../lib/limits';
+import type { ApplicationAcls } from '../../../lib/protocol/acl';
 import { checkLaunchContext, type LocalResource } from '../../../lib/protocol/launch-context';
 import { checkResource, type Resource } from '../../../lib/resources';
 import { alternativesOf, leavesFolder } from '../files/patterns';
@@ -54,6 +55,7 @@ export interface CommandJob {
   readonly label?: string | undefined;
   /** The job is killed this long after submission. Default: never. */
   readonly lifetimeMs?: number | undefined;
+  readonly acls?: ApplicationAcls | undefined;
   /** The program and its arguments, in which each `{}` stands for the task's input. */
   readonly command: readonly string[];
   readonly tasks: IndexRange | LineList | FileList | Replicas | SingleCommand;

@@ -124,6 +124,7 @@ export async function submitCommandJob(
     priority: job.priority,
     label: job.label,
     lifetimeMs: job.lifetimeMs,
+    acls: job.acls,
     applicationType: APPLICATION_TYPES[job.tasks.kind],
     resource: driver,
     plannedRequests: [plannedRequestOf(job)],

@@ -1,9 +1,11 @@
-/** Who may reach which application's files and logs. */
-import { HeddleError } from '../../../lib/errors';
+/** Who may reach which application's files and logs, and how that is taken away. */
+import { hasReason, HeddleError } from '../../../lib/errors';
 import { applicationOfContainer } from '../../../lib/ids';
 import type { AmRmIdentity, FileIdentity, NodeIdentity, UserIdentity } from '../../../lib/tokens';
 import { signWithNewest } from './keys';
+import { killApplication } from './endings';
 import { activeAttempt } from './masters';
+import { removeNode } from './nodes';
 import { accessibleApplication, attemptReports, findApplication } from './reports';
 import type { Application, State } from './state';
 
@@ -17,7 +19,7 @@ export function readableApplication(
   switch (reader.kind) {
     case 'user':
     case 'admin':
-      return accessibleApplication(state, state.users.check(reader), applicationId);
+      return accessibleApplication(state, reader, 'view', applicationId);
     case 'amrm':
     case 'file': {
       const { application } = activeAttempt(state, reader.attemptId);
@@ -43,6 +45,48 @@ export function readableApplication(
       );
     }
   }
+}
+
+/** The owner's uploads hold the job's variables and keys, so no ACL opens them. */
+export function mayReadUploads(reader: Reader, { submission }: Application): boolean {
+  return reader.kind !== 'user' || reader.user === submission.user;
+}
+
+/** Throws ACCESS_DENIED unless the holder of a client-to-AM token may still change the application. */
+export function authorizeClient(
+  state: State,
+  attemptId: string,
+  user: string,
+  serial: number,
+): void {
+  const { id } = activeAttempt(state, attemptId).application.submission;
+  try {
+    accessibleApplication(state, { kind: 'user', user, serial }, 'modify', id);
+  } catch (error) {
+    // The ApplicationMaster would take that reason for the end of its own token.
+    if (!hasReason(error, 'TOKEN_EXPIRED')) throw error;
+    throw new HeddleError('ACCESS_DENIED', error.message);
+  }
+}
+
+/** Returns the ids of the applications that it killed. */
+export function revokeUser(state: State, by: string, name: string, kills: boolean): string[] {
+  state.users.revoke(name);
+  const doomed = [...state.applications.values()].filter(
+    ({ submission, outcome }) => kills && submission.user === name && !outcome,
+  );
+  for (const each of doomed) killApplication(state, each, `Killed by ${by}: its user was revoked.`);
+  return doomed.map(({ submission }) => submission.id);
+}
+
+export function revokeNode(state: State, name: string): string[] {
+  const ids = state.credentials.revoke(name);
+  for (const id of ids) {
+    const node = state.nodes.get(id);
+    if (node && !state.departedNodes.has(node))
+      removeNode(state, node, 'expired', `Node ${id} was lost: its credential was revoked.`);
+  }
+  return ids;
 }
 
 export interface LogSource {

@@ -22,6 +22,7 @@ test('a token names the attempt and whoever asked, and only those who may change
     kind: 'client',
     attemptId: master.attemptId,
     user: 'alice',
+    serial: rm.alice.serial,
   });
   expect(check(tokenOf(master, rm.addUser('root', { admin: true }))).user).toBe('root');
   expect(reasonOf(() => tokenOf(master, rm.addUser('bob')))).toBe('ACCESS_DENIED');

@@ -1,6 +1,5 @@
-import { isWildcard, parseAddress } from '../../../lib/address';
-import { HeddleError } from '../../../lib/errors';
 import type { Logger } from '../../../lib/logger';
+import { type AccessPolicy, NO_ACL_FILE } from '../../../lib/protocol/acl';
 import type {
   AllocateRequest,
   AllocateResponse,
@@ -31,15 +30,20 @@ import type { Identity, UserIdentity } from '../../../lib/tokens';
 import { Scheduler } from '../scheduler/scheduler';
 import type { ClusterSettings } from '../settings';
 import {
+  authorizeClient,
   type LogSource,
   logSource,
+  mayReadUploads,
   nodeOfContainer,
   readableApplication,
   type Reader,
+  revokeNode,
+  revokeUser,
 } from './access';
 import { requeue, submitApplication } from './applications';
 import { blockersOf } from './blockers';
 import { Clock } from './clock';
+import { type JoinOrigin, NodeCredentials } from './credentials';
 import { killApplication } from './endings';
 import { canSchedule, schedule } from './grants';
 import { IdIssuer } from './id-issuer';
@@ -55,6 +59,7 @@ import { type Outbox, Writes } from './outbox';
 import { CLUSTER_RECORD_ID, type StoredState } from './records';
 import { recover } from './recovery';
 import {
+  accessibleApplication,
   applicationReport,
   containerReports,
   listApplications,
@@ -68,6 +73,7 @@ export interface CoreOptions {
   readonly settings: ClusterSettings;
   readonly queues: LoadedQueues;
   readonly hostLists?: HostLists | undefined;
+  readonly acls?: AccessPolicy | undefined;
   /** The core takes these maps over. */
   readonly stored: StoredState;
   readonly nowMs: number;
@@ -80,6 +86,7 @@ function startEpoch({
   settings,
   queues,
   hostLists = NO_HOST_LISTS,
+  acls = NO_ACL_FILE,
   stored,
   nowMs,
   newSecret,
@@ -112,7 +119,8 @@ function startEpoch({
     keyTimer: undefined,
     nodeKeyChanges: 0,
     epoch: cluster.epoch,
-    users: new Users(stored.user, cluster.epoch, keys, writes),
+    users: new Users(stored.user, cluster.epoch, keys, writes, acls),
+    credentials: new NodeCredentials(stored.credential, cluster.epoch, keys, writes),
     ids: new IdIssuer(cluster.clusterTimestamp),
     scheduler: new Scheduler(settings, queues, clock, log),
     applications,
@@ -192,7 +200,10 @@ export class ResourceManagerCore {
 
   authenticate(token: string): Identity {
     const identity = this.state.keys.verify(token);
-    if (identity.kind === 'user' || identity.kind === 'admin') this.state.users.check(identity);
+    if (identity.kind === 'user' || identity.kind === 'admin')
+      return this.state.users.current(identity);
+    if (identity.kind === 'join' || identity.kind === 'node')
+      this.state.credentials.check(identity);
     return identity;
   }
 
@@ -214,7 +225,7 @@ export class ResourceManagerCore {
 
   /** Durable. */
   kill(caller: UserIdentity, applicationId: string, reason: string): void {
-    const application = readableApplication(this.state, caller, applicationId);
+    const application = accessibleApplication(this.state, caller, 'modify', applicationId);
     killApplication(
       this.state,
       application,
@@ -225,15 +236,19 @@ export class ResourceManagerCore {
   /** Durable. */
   move(caller: UserIdentity, applicationId: string, queue: string): void {
     const user = this.state.users.check(caller);
-    requeue(this.state, readableApplication(this.state, caller, applicationId), (scheduled) =>
-      this.state.scheduler.move(scheduled, queue, user),
+    requeue(
+      this.state,
+      accessibleApplication(this.state, caller, 'modify', applicationId),
+      (scheduled) => this.state.scheduler.move(scheduled, queue, user),
     );
   }
 
   /** Durable. */
   setPriority(caller: UserIdentity, applicationId: string, priority: number): void {
-    requeue(this.state, readableApplication(this.state, caller, applicationId), (scheduled) =>
-      this.state.scheduler.setPriority(scheduled, priority),
+    requeue(
+      this.state,
+      accessibleApplication(this.state, caller, 'modify', applicationId),
+      (scheduled) => this.state.scheduler.setPriority(scheduled, priority),
     );
   }
 
@@ -248,7 +263,7 @@ export class ResourceManagerCore {
   report(caller: UserIdentity, applicationId: string): ApplicationReport {
     return applicationReport(
       this.state,
-      this.state.users.check(caller),
+      caller,
       readableApplication(this.state, caller, applicationId),
     );
   }
@@ -280,9 +295,16 @@ export class ResourceManagerCore {
   }
 
   /** Throws unless `reader` may read the application's files and journal. */
-  checkReader(reader: Reader, applicationId: string): { user: string; ended: boolean } {
+  checkReader(
+    reader: Reader,
+    applicationId: string,
+  ): { user: string; ended: boolean; seesUploads: boolean } {
     const application = readableApplication(this.state, reader, applicationId);
-    return { user: application.submission.user, ended: hasEnded(reportedState(application)) };
+    return {
+      user: application.submission.user,
+      ended: hasEnded(reportedState(application)),
+      seesUploads: mayReadUploads(reader, application),
+    };
   }
 
   // For admins.
@@ -316,7 +338,20 @@ export class ResourceManagerCore {
   }
 
   joinSecret(): string {
-    return this.state.keys.sign({ kind: 'join' });
+    return this.state.credentials.joinSecret();
+  }
+
+  /** Durable, like the next two. */
+  replaceJoinSecret(): void {
+    this.state.credentials.replaceJoinSecret();
+  }
+
+  revokeNode(node: string): string[] {
+    return revokeNode(this.state, node);
+  }
+
+  revokeUser(caller: UserIdentity, name: string, killsApplications: boolean): string[] {
+    return revokeUser(this.state, caller.user, name, killsApplications);
   }
 
   // For ApplicationMasters.
@@ -339,16 +374,19 @@ export class ResourceManagerCore {
     finishMaster(this.state, attemptId, request);
   }
 
+  authorizeClient(attemptId: string, user: string, serial: number): void {
+    authorizeClient(this.state, attemptId, user, serial);
+  }
+
   // For nodes.
 
-  join(nodeId: string): string {
-    if (isWildcard(parseAddress(nodeId).host)) {
-      throw new HeddleError(
-        'INVALID_REQUEST',
-        `Nobody can dial ${parseAddress(nodeId).host}. Give the node a host name with --advertise.`,
-      );
-    }
-    return this.state.keys.sign({ kind: 'node', nodeId });
+  joinAddressOf(nodeId: string): string | undefined {
+    return this.state.credentials.addressOf(nodeId);
+  }
+
+  /** Durable. */
+  join(nodeId: string, origin: JoinOrigin): string {
+    return this.state.credentials.issue(nodeId, origin, (id) => this.state.nodes.has(id));
   }
 
   /** Durable. */

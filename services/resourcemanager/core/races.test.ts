@@ -29,7 +29,15 @@ test('a grace of years is refused', () => {
   ).toBe('INVALID_REQUEST');
 });
 test('a node may not join under a wildcard', () => {
-  expect(reasonOf(() => rm.core.join('[::]:8041'))).toBe('INVALID_REQUEST');
+  expect(
+    reasonOf(() =>
+      rm.core.join('[::]:8041', {
+        address: '::1',
+        isNodesAddress: false,
+        isHolderConnected: false,
+      }),
+    ),
+  ).toBe('INVALID_REQUEST');
 });
 test('a command that no longer fits its restarted node runs on another', () => {
   const node = rm.addNode('a:1');

@@ -3,6 +3,7 @@
  * earlier release's records do not satisfy needs a new format version and a migration in
  * `store/migrations.ts`.
  */
+import type { ApplicationAcls } from '../../../lib/protocol/acl';
 import type {
   ApplicationKind,
   AttemptReport,
@@ -40,6 +41,13 @@ export interface UserRecord extends User {
   readonly serial: number;
 }
 
+/** A node's, under its id, from its joining until it is revoked. The join token's is under `join`. */
+export interface CredentialRecord {
+  readonly serial: number;
+  /** The IP address from which the node joined. */
+  readonly address: string;
+}
+
 /** Kept while the node is in the cluster, so that a restarted RM waits for it. */
 export interface NodeRecord {
   readonly id: string;
@@ -71,6 +79,7 @@ export interface Submission {
   readonly kind: ApplicationKind;
   readonly applicationType: string;
   readonly tags: readonly string[];
+  readonly acls?: ApplicationAcls | undefined;
   readonly resource: Resource;
   readonly maxAttempts: number;
   readonly failuresValidityMs: number;
@@ -119,6 +128,7 @@ export interface Records {
   readonly cluster: ClusterRecord;
   readonly authority: AuthorityRecord;
   readonly user: UserRecord;
+  readonly credential: CredentialRecord;
   readonly node: NodeRecord;
   readonly drain: DrainRecord;
   readonly application: ApplicationRecord;
@@ -146,6 +156,7 @@ export function emptyStoredState(): StoredState {
     cluster: new Map(),
     authority: new Map(),
     user: new Map(),
+    credential: new Map(),
     node: new Map(),
     drain: new Map(),
     application: new Map(),

@@ -11,8 +11,9 @@ import type {
 import type { ContainerReport } from '../../../lib/protocol/containers';
 
 import type { User } from '../../../lib/protocol/users';
-
+import type { UserIdentity } from '../../../lib/tokens';
 import { describeWait } from './blockers';
+import { checkRight, hasRight, type Right } from './rights';
 import { type Application, type Attempt, isActive, type RmContainer, type State } from './state';
 
 const LISTED_DIAGNOSTICS_LENGTH = 500;
@@ -27,14 +28,16 @@ export function findApplication(state: State, id: string): Application {
   );
 }
 
-function mayAccess(state: State, user: User, { submission }: Application): boolean {
-  return user.name === submission.user || state.scheduler.mayAdminister(submission.queue, user);
-}
-
-export function accessibleApplication(state: State, user: User, id: string): Application {
+export function accessibleApplication(
+  state: State,
+  caller: UserIdentity,
+  right: Right,
+  id: string,
+): Application {
+  const user = state.users.check(caller);
   const application = findApplication(state, id);
-  if (mayAccess(state, user, application)) return application;
-  throw new HeddleError('ACCESS_DENIED', `${id} belongs to another user.`);
+  checkRight(state, user, right, application);
+  return application;
 }
 
 export function attemptReport(attempt: Attempt): AttemptReport {
@@ -70,7 +73,7 @@ export function reportedState(application: Application): ApplicationState {
   return application.state === 'FINAL_SAVING' ? application.stateBeforeEnd : application.state;
 }
 
-function summary(state: State, application: Application): ApplicationReport {
+function summary(state: State, caller: User, application: Application): ApplicationReport {
   const { id, name, user, queue, priority, label, kind, applicationType, tags, submitTimeMs } =
     application.submission;
   const outcome = application.state === 'FINAL_SAVING' ? undefined : application.outcome;
@@ -92,6 +95,8 @@ function summary(state: State, application: Application): ApplicationReport {
     finishTimeMs: outcome?.finishTimeMs ?? 0,
     used: state.scheduler.usedBy(application.scheduled),
     label,
+    acls: {},
+    mayModify: hasRight(state, caller, 'modify', application),
     attempts: [],
     amRmToken: '',
     clientToAmToken: '',
@@ -99,30 +104,33 @@ function summary(state: State, application: Application): ApplicationReport {
 }
 
 /** Until an attempt has registered, the report's address may be that of an earlier one. */
-function clientToAmToken(state: State, user: User, application: Application): string {
+function clientToAmToken(state: State, caller: UserIdentity, application: Application): string {
   const { attempt } = application;
-  if (!attempt?.session || !isActive(attempt) || !mayAccess(state, user, application)) return '';
-  return state.keys.sign({ kind: 'client', attemptId: attempt.id, user: user.name });
+  if (!attempt?.session || !isActive(attempt)) return '';
+  const { user, serial } = caller;
+  return state.keys.sign({ kind: 'client', attemptId: attempt.id, user, serial });
 }
 
 export function applicationReport(
   state: State,
-  user: User,
+  caller: UserIdentity,
   application: Application,
 ): ApplicationReport {
   const { attempt, submission } = application;
+  const report = summary(state, state.users.check(caller), application);
   const needsToken =
     submission.kind === 'UNMANAGED' &&
-    submission.user === user.name &&
+    submission.user === caller.user &&
     attempt &&
     isActive(attempt);
   return {
-    ...summary(state, application),
+    ...report,
     // Listings leave this out: working it out may look at every node.
     ...(application.state === 'ACCEPTED' && { diagnostics: describeWait(state, application) }),
+    acls: submission.acls ?? {},
     attempts: attemptReports(application),
     amRmToken: needsToken ? state.keys.sign({ kind: 'amrm', attemptId: attempt.id }) : '',
-    clientToAmToken: clientToAmToken(state, user, application),
+    clientToAmToken: report.mayModify ? clientToAmToken(state, caller, application) : '',
   };
 }
 
@@ -157,7 +165,7 @@ export function listApplications(
   const matches = (application: Application): boolean => {
     const { submission } = application;
     return (
-      (filter.mine ? submission.user === user.name : mayAccess(state, user, application)) &&
+      (filter.mine ? submission.user === user.name : hasRight(state, user, 'view', application)) &&
       states(reportedState(application)) &&
       users(submission.user) &&
       queues(
@@ -177,7 +185,7 @@ export function listApplications(
   const applications = found
     .slice(0, limit || LIMITS.applicationsPerPage)
     .map(({ application }) => {
-      const report = summary(state, application);
+      const report = summary(state, user, application);
       return { ...report, diagnostics: abridge(report.diagnostics, LISTED_DIAGNOSTICS_LENGTH) };
     });
   return {

@@ -19,6 +19,7 @@ import type { SchedulerNode } from '../scheduler/node-pool';
 import type { Scheduler } from '../scheduler/scheduler';
 import type { ClusterSettings } from '../settings';
 import type { Clock, Liveness } from './clock';
+import type { NodeCredentials } from './credentials';
 import type { IdIssuer } from './id-issuer';
 import type { KeyRing } from './keys';
 import type {
@@ -45,6 +46,7 @@ export interface State {
   /** How often any node has been given keys. */
   nodeKeyChanges: number;
   readonly users: Users;
+  readonly credentials: NodeCredentials;
   readonly ids: IdIssuer;
   readonly scheduler: Scheduler;
   /** In order of submission. */

@@ -1,5 +1,6 @@
 import { HeddleError, quote } from '../../../lib/errors';
 import { checkLimit, checkWhole, LIMITS } from '../../../lib/limits';
+import { checkAcl } from '../../../lib/protocol/acl';
 import type { ApplicationSubmissionContext } from '../../../lib/protocol/applications';
 import { checkLaunchContext } from '../../../lib/protocol/launch-context';
 import type { User } from '../../../lib/protocol/users';
@@ -47,6 +48,8 @@ export function checkSubmission(
   for (const text of [name, applicationType, ...tags]) {
     checkLimit(`The length of ${quote(text)}`, text.length, LIMITS.nameLength);
   }
+  const { view, modify } = context.acls ?? {};
+  for (const acl of [view, modify]) if (acl) checkAcl(acl);
   checkWhole('The number of attempts', maxAttempts, LIMITS.attempts);
   checkWhole(
     'The validity interval of failures, in milliseconds,',
@@ -74,7 +77,7 @@ export function checkSubmission(
     kind,
     applicationType,
     tags,
-
+    acls: (view ?? modify) && { view, modify },
     maxAttempts,
     failuresValidityMs,
     keyId: state.keys.keyId,

@@ -12,15 +12,12 @@ import type { ResourceManagerSettings } from '../settings';
 
 export function adminRoutes(
   host: CoreHost,
-  joinToken: () => string,
   cluster: () => Omit<ClientFile, 'token'>,
   { loadQueues, loadHostLists }: ResourceManagerSettings,
 ): Route[] {
   // One at a time, or a slow read of an older file could replace a newer one.
   const refreshes = new SerialQueues();
   return routes(AdminServiceDefinition, ['admin'], {
-    getJoinToken: () => ({ joinToken: joinToken() }),
-
     refreshQueues: () =>
       refreshes.run('queues', async () => {
         if (!loadQueues)
@@ -65,10 +62,5 @@ export function adminRoutes(
     },
 
     listUsers: () => ({ users: host.run((core) => core.users.list()).map(userToWire) }),
-
-    async revokeUser({ name }) {
-      await host.runDurably((core) => core.users.revoke(name));
-      return {};
-    },
   });
 }

@@ -27,6 +27,11 @@ export function applicationMasterRoutes(host: CoreHost): Route[] {
       }
     },
 
+    authorizeClient({ clientUser, serial }, { identity }) {
+      host.run((core) => core.authorizeClient(identity.attemptId, clientUser, serial));
+      return {};
+    },
+
     async finishApplicationMaster(request, { identity }) {
       await host.runDurably((core) =>
         core.finishMaster(identity.attemptId, finishMasterRequestFromWire(request)),

@@ -50,8 +50,8 @@ export function downloadRoutes(
 ): Route[] {
   return routes(FileServiceDefinition, accepts, {
     async downloadFile({ applicationId, url, offset }, { identity, send }) {
-      const { user } = host.run((core) => core.checkReader(identity, applicationId));
-      for (const owner of [{ applicationId }, { user }]) {
+      const { user, seesUploads } = host.run((core) => core.checkReader(identity, applicationId));
+      for (const owner of [{ applicationId }, ...(seesUploads ? [{ user }] : [])]) {
         const size = await files.sizeOf(owner, url);
         if (size === undefined) continue;
         checkWhole('The offset', offset, size);
@@ -60,7 +60,9 @@ export function downloadRoutes(
       }
       throw new HeddleError(
         'NOT_FOUND',
-        `Neither ${applicationId} nor its user has uploaded ${url}.`,
+        seesUploads
+          ? `Neither ${applicationId} nor its user has uploaded ${url}.`
+          : `${applicationId} has not kept ${url}, and what ${user} uploaded is theirs alone.`,
       );
     },
   });

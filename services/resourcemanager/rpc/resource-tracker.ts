@@ -9,14 +9,24 @@ import {
 } from '../../../lib/rpc/wire/resource-tracker';
 import type { CoreHost } from '../host';
 import type { ResourceManagerSettings } from '../settings';
+import { originOf } from './join-origin';
 
 export function resourceTrackerRoutes(
   host: CoreHost,
   applicationMasterAddresses: readonly string[],
   resolveRack: ResourceManagerSettings['resolveRack'],
 ): Route[] {
+  const streams = new Set<{ readonly nodeId: string }>();
   const joining = routes(ResourceTrackerServiceDefinition, ['join'], {
-    joinCluster: ({ nodeId }) => ({ nodeToken: host.run((core) => core.join(nodeId)) }),
+    async joinCluster({ nodeId }, { peer }) {
+      const origin = await originOf(host, nodeId, peer);
+      const isHolderConnected = [...streams].some((stream) => stream.nodeId === nodeId);
+      return {
+        nodeToken: await host.runDurably((core) =>
+          core.join(nodeId, { ...origin, isHolderConnected }),
+        ),
+      };
+    },
   });
   const joined = routes(ResourceTrackerServiceDefinition, ['node'], {
     async registerNodeManager(request, { identity }) {
@@ -36,6 +46,8 @@ export function resourceTrackerRoutes(
       };
       // It can only fail because the stream has gone, which ends the loop below as well.
       ringDoorbells().catch(() => undefined);
+      const stream = { nodeId };
+      streams.add(stream);
       try {
         for await (const beat of beats) {
           await send(
@@ -45,6 +57,7 @@ export function resourceTrackerRoutes(
           );
         }
       } finally {
+        streams.delete(stream);
         ended.abort();
       }
     },

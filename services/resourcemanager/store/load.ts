@@ -19,7 +19,7 @@ import {
 const MOST_NAMED = 10;
 /** The records that a cluster can do without. An application's two go together. */
 const DISPENSABLE =
-  /^(?:(?:application|launch)\/(application_\d+_\d+)|((user|node|drain)\/([^\s/,]+)))$/;
+  /^(?:(?:application|launch)\/(application_\d+_\d+)|((user|node|drain|credential(?!\/join$))\/([^\s/,]+)))$/;
 
 export interface LoadParts {
   readonly store: StateStore;

@@ -3,6 +3,7 @@
  * with `core/records.ts`. Fields that are not named pass, since a later release may add some.
  */
 import { parseApplicationId, parseAttemptId } from '../../../lib/ids';
+import type { Acl, ApplicationAcls } from '../../../lib/protocol/acl';
 import type { AttemptReport } from '../../../lib/protocol/applications';
 import type { ContainerReport } from '../../../lib/protocol/containers';
 import type { LocalResource } from '../../../lib/protocol/local-resource';
@@ -10,6 +11,7 @@ import type {
   ApplicationRecord,
   AuthorityRecord,
   ClusterRecord,
+  CredentialRecord,
   DrainRecord,
   KeyRecord,
   LaunchRecord,
@@ -65,6 +67,7 @@ function shape<Type>(fields: { readonly [Name in keyof Type]-?: Check }): Check 
 
 const texts = listOf(text);
 const resource = mapOf(number);
+const acl = optional(shape<Acl>({ users: texts, groups: texts }));
 
 const submission = shape<Submission>({
   id: idFor(parseApplicationId),
@@ -78,6 +81,7 @@ const submission = shape<Submission>({
   kind: text,
   applicationType: text,
   tags: texts,
+  acls: optional(shape<ApplicationAcls>({ view: acl, modify: acl })),
   resource,
   maxAttempts: number,
   failuresValidityMs: number,
@@ -133,6 +137,7 @@ export const SHAPES: Readonly<Record<RecordKind, Check>> = {
     unixUser: optional(text),
     serial: number,
   }),
+  credential: shape<CredentialRecord>({ serial: number, address: text }),
   node: shape<NodeRecord>({
     id: text,
     rack: text,

@@ -31,6 +31,7 @@ export interface DatasetJob extends Pick<
   | 'priority'
   | 'label'
   | 'lifetimeMs'
+  | 'acls'
   | 'resource'
   | 'environment'
   | 'files'
@@ -116,11 +117,11 @@ export async function submitDatasetJob(
   ]);
   const plan = planOf(job, code, nodes);
   const planFile = await upload(PLAN_FILE, JSON.stringify(plan));
-  const { name, queue, priority, label, lifetimeMs, resource } = job;
+  const { name, queue, priority, label, lifetimeMs, acls, resource } = job;
   const purpose = `A task of ${formatResource(resource)} needs a somewhat larger executor.`;
   // No signal: a submission cut short might be stored with its id unknown.
   return client.submit({
-    ...{ name, queue, priority, label, lifetimeMs },
+    ...{ name, queue, priority, label, lifetimeMs, acls },
     applicationType: DATASET_APPLICATION_TYPE,
     resource: { memoryMb: DRIVER_BASE_MB + job.driverMemoryMb, vcores: 0 },
     plannedRequests: [{ resource: executorSize(resource), purpose }],

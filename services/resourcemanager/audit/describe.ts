@@ -1,0 +1,126 @@
+/** Which calls the audit log takes, and what it says of them. */
+import { HeddleError, type Reason } from '../../../lib/errors';
+import { abridge } from '../../../lib/limits';
+import { formatAcl } from '../../../lib/protocol/acl';
+import type { AuditEntry } from '../../../lib/protocol/audit';
+import type { User } from '../../../lib/rpc/generated/heddle/v1/admin';
+import type { ApplicationSubmissionContext } from '../../../lib/rpc/generated/heddle/v1/client_rm';
+import type { GuardedCall } from '../../../lib/rpc/guard';
+import { withoutSecrets } from '../../../lib/secrets';
+import type { Identity } from '../../../lib/tokens';
+import { RevokedError } from '../core/credentials';
+
+const LONGEST_FIELD = 300;
+const LONGEST_DETAIL = 1000;
+
+/** Reads, and the daily traffic of work. Every other call is logged, and so is a new one. */
+const ROUTINE: ReadonlySet<string> = new Set([
+  ...['GetNewApplication', 'GetApplicationReport', 'WatchApplication', 'GetApplications'],
+  ...['GetContainers', 'GetClusterNodes', 'GetQueueInfo', 'ExplainApplication', 'ListUsers'],
+  ...['StatFile', 'UploadFile', 'DownloadFile', 'AppendJournal', 'ReadJournal'],
+  ...['ListLogs', 'ReadLog', 'ListLoggedContainers', 'OfferLogs', 'StoreLogs'],
+  ...['GetAuthorities', 'IssueMasterCertificate'],
+  ...['RegisterApplicationMaster', 'Allocate', 'Watch', 'NodeHeartbeat', 'ServerReflectionInfo'],
+]);
+
+/** These are logged for routine calls too. */
+const DENIALS: ReadonlySet<string> = new Set<Reason>([
+  'MISSING_TOKEN',
+  'INVALID_TOKEN',
+  'TOKEN_EXPIRED',
+  'WRONG_TOKEN_KIND',
+  'ACCESS_DENIED',
+  'WRONG_NODE',
+  'WRONG_APPLICATION',
+  'LIMIT_REACHED',
+]);
+
+/** Only the fields of a request that are named here reach the log, so a new secret cannot. */
+const PLAIN_FIELDS = [
+  ...['targetQueue', 'priority', 'diagnostics', 'graceful', 'timeoutMs', 'killApplications'],
+  ...['admin', 'unixUser', 'clientUser', 'action'],
+];
+
+interface Request {
+  readonly applicationId?: string;
+  readonly containerId?: string;
+  readonly applicationSubmissionContext?: ApplicationSubmissionContext;
+  readonly user?: User;
+  readonly name?: string;
+  readonly node?: string;
+  readonly nodeId?: string;
+  readonly groups?: { readonly names: readonly string[] };
+  readonly [field: string]: unknown;
+}
+
+export function isRoutine(operation: string): boolean {
+  return ROUTINE.has(operation);
+}
+
+function nameOf(holder: Identity | undefined): string {
+  if (!holder) return '';
+  if ('attemptId' in holder) return holder.attemptId;
+  return 'user' in holder ? holder.user : 'nodeId' in holder ? holder.nodeId : '';
+}
+
+function targetOf(request: Request): string {
+  const { applicationId, containerId, applicationSubmissionContext: submission, user } = request;
+  const other = user?.name ?? request.name ?? request.node ?? request.nodeId;
+  return submission?.applicationId ?? applicationId ?? containerId ?? other ?? '';
+}
+
+function wishesOf(request: Request): string[] {
+  const { applicationSubmissionContext: submission, user } = request;
+  const fields: Record<string, unknown> = {
+    ...Object.fromEntries(PLAIN_FIELDS.map((field) => [field, request[field]])),
+    groups: request.groups && (request.groups.names.join() || '(none)'),
+    ...(user && { groups: user.groups.join(), admin: user.admin, unixUser: user.unixUser }),
+    name: submission?.applicationName,
+    queue: submission?.queue,
+    viewAcl: submission?.acls?.view && formatAcl(submission.acls.view),
+    modifyAcl: submission?.acls?.modify && formatAcl(submission.acls.modify),
+  };
+  return Object.entries(fields)
+    .filter(([, value]) => value !== undefined && value !== '')
+    .map(
+      ([field, value]) =>
+        `${field}=${JSON.stringify(typeof value === 'string' ? clean(value) : value)}`,
+    );
+}
+
+/** Cut before secrets are sought only where it is huge: a cut could hide a secret's shape. */
+function clean(text: string, length = LONGEST_FIELD): string {
+  return abridge(withoutSecrets(text.slice(0, 16 * length)), length).toWellFormed();
+}
+
+/** Nothing for a call that the log does not take. It costs no more than two look-ups then. */
+export function outcomeOf({ operation }: GuardedCall, failure: unknown): string | undefined {
+  if (failure === undefined) return ROUTINE.has(operation) ? undefined : 'OK';
+  const reason = failure instanceof HeddleError ? failure.reason : 'INTERNAL';
+  return ROUTINE.has(operation) && !DENIALS.has(reason) ? undefined : reason;
+}
+
+export function holderOf(call: GuardedCall, failure: unknown): Identity | undefined {
+  return call.identity ?? (failure instanceof RevokedError ? failure.holder : undefined);
+}
+
+/** Who called, which is all that a flood needs to be counted. */
+export function callerOf(
+  call: GuardedCall,
+  holder: Identity | undefined,
+): Pick<AuditEntry, 'user' | 'credential' | 'peer' | 'operation'> {
+  const { peer, operation } = call;
+  return { user: nameOf(holder), credential: holder?.kind ?? 'none', peer, operation };
+}
+
+export function particularsOf(
+  call: GuardedCall,
+  failure: unknown,
+): Pick<AuditEntry, 'target' | 'detail'> {
+  const request = (call.request ?? {}) as Request;
+  const why = failure instanceof HeddleError ? [clean(failure.message, LONGEST_DETAIL)] : [];
+  return {
+    target: clean(targetOf(request)),
+    detail: [...wishesOf(request), ...why].join(' '),
+  };
+}
