@@ -70,8 +70,11 @@ export function checkMove(engine: Engine, application: SchedulerApplication, tar
     checkLabelAccess(target, partition.label);
     const shares = gaining.map((queue) => queue.shareOf(partition));
     refreshEntitlements(engine, partition);
-    const over = shares.find(
-      (share) => share.ceiling && exceeds(heldBy(share), heldBy(seat), 1, share.ceiling),
+    // A maximum may come from an ancestor that both queues share, and that is above its own.
+    const over = shares.find((share) =>
+      share.lineage.some(
+        ({ ceiling }) => ceiling && exceeds(heldBy(share), heldBy(seat), 1, ceiling),
+      ),
     );
     if (!over) continue;
     const [own, held, maximum] = [heldBy(seat), heldBy(over), over.maximum].map((vector) =>

@@ -202,6 +202,16 @@ describe('moving and reordering', () => {
     ]);
   });
 
+  test('a move does not take a leaf past the maximum that it has from its parent', () => {
+    const team = (maximum) => ({ team: { maximum: percent(maximum), queues: { a: {}, b: {} } } });
+    const rm = cluster(queues('capacity', team(100)), [10]);
+    const master = load(rm, 'team.a', 6, 1);
+    rm.core.refreshQueues(queues('capacity', team(40)));
+    expect(() => rm.core.move(rm.alice, master.applicationId, 'team.b')).toThrow(
+      'of its maximum of 4 MB',
+    );
+  });
+
   test.each([
     ['room', {}, mb(10)],
     ['a place', { maxRunningApplications: 1 }, mb(1)],
