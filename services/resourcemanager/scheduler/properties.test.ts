@@ -274,11 +274,16 @@ test('with no container ending by itself, preemption brings the shares about and
     const { engine } = rm.core.state.scheduler;
     const serve = () => masters.forEach((master) => master.run());
     rm.pass(20_000, serve);
+    // YARN's fair shares are rounded up, and one queue may bear all that they promise too much.
+    const promisedMb = masters.reduce(
+      (sum, { path }) => sum + (queueReport(rm, path).fairShare?.memoryMb ?? 0),
+      0,
+    );
+    const slackMb = 4 + Math.max(1, promisedMb - 96);
     for (const { path } of masters) {
       const { used, guaranteed, fairShare } = queueReport(rm, path);
-      // As above, and 1 MB more, since YARN's fair shares are rounded up.
       assert.ok(
-        used.memoryMb >= (fairShare ?? guaranteed).memoryMb - 5,
+        used.memoryMb >= (fairShare ?? guaranteed).memoryMb - slackMb,
         `${path} has ${used.memoryMb} MB`,
       );
     }
