@@ -258,6 +258,21 @@ describe('actions', () => {
     ).toEqual([0, 1, 2]);
   });
 
+  test('behind a rare filter, take reads more partitions in each round', async () => {
+    const run = jest.spyOn(fixture.backend, 'run');
+    const rare = () => parallelize(range(400), { partitions: 200 }).filter((n) => n > 100);
+    expect(await act(rare, (all) => all.take(4))).toEqual([101, 102, 103, 104]);
+    expect(run.mock.calls.map(([, partitions]) => partitions.length)).toEqual([1, 3, 12, 48]);
+  });
+
+  test('records that take reads beyond its need count against no limit', async () => {
+    const large = () =>
+      parallelize(range(16), { partitions: 16 })
+        .filter((n) => n > 3)
+        .map((n) => Buffer.alloc(LIMITS.datasetResultBytes / 3, n));
+    expect((await act(large, (all) => all.take(2))).map((bytes) => bytes[0])).toEqual([4, 5]);
+  });
+
   test.each([1, 3])('collect refuses too much, from %i partitions', async (partitions) => {
     const large = () =>
       parallelize(range(3), { partitions }).map(() => Buffer.alloc(LIMITS.datasetResultBytes / 3));

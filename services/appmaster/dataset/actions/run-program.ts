@@ -12,6 +12,9 @@ import { OutputFolders } from './output-folders';
 import { readSpool } from './pages';
 import { everyPartitionOf, type Session, StagePlanner } from './stages';
 
+/** Each round of `take` reads at most this many partitions for each one already read. */
+const TAKE_GROWTH = 3;
+
 /** Records on their way to the program. They stay encoded until all are known to fit. */
 class Gathered {
   count = 0;
@@ -20,8 +23,14 @@ class Gathered {
 
   constructor(private readonly method: string) {}
 
-  add(partition: number, value: Uint8Array): void {
-    const [count, records] = decode(value) as RecordsResult;
+  /** Keeps no more than the first `most` of them. */
+  add(partition: number, value: Uint8Array, most = Infinity): void {
+    let [count, records] = decode(value) as RecordsResult;
+    if (count > most) {
+      const decoder = new Decoder(records);
+      for (count = 0; count < most; count++) decoder.skipValue();
+      records = records.subarray(0, decoder.position);
+    }
     this.count += count;
     this.bytes += records.length;
     if (this.count > LIMITS.datasetResultRecords || this.bytes > LIMITS.datasetResultBytes) {
@@ -54,16 +63,40 @@ async function count(backend: DriverBackend, planner: StagePlanner): Promise<num
   return total;
 }
 
+/** A result that does not fit beside the others is left for the next round, unless it is the first. */
+async function readRound(
+  backend: DriverBackend,
+  stage: Stage,
+  first: number,
+  length: number,
+): Promise<Map<number, Uint8Array>> {
+  const values = new Map<number, Uint8Array>();
+  let bytes = 0;
+  const partitions = Array.from({ length }, (_, at) => first + at);
+  await backend.run(stage, partitions, (partition, value) => {
+    if (partition !== first && bytes + value.length > LIMITS.datasetResultBytes) return;
+    bytes += value.length;
+    values.set(partition, value);
+  });
+  return values;
+}
+
 async function take(
   backend: DriverBackend,
   planner: StagePlanner,
   wanted: number,
 ): Promise<unknown[]> {
   const gathered = new Gathered('take');
-  for (let partition = 0; gathered.count < wanted; partition++) {
-    const stage = await planner.resultStage({ kind: 'take', count: wanted - gathered.count });
-    if (partition === stage.taskCount) break;
-    await backend.run(stage, [partition], (at, value) => gathered.add(at, value));
+  for (let read = 0; gathered.count < wanted;) {
+    const missing = wanted - gathered.count;
+    const stage = await planner.resultStage({ kind: 'take', count: missing });
+    if (read === stage.taskCount) break;
+    const likely = gathered.count > 0 ? Math.floor((missing * read) / gathered.count) : Infinity;
+    const length = Math.max(1, Math.min(likely, TAKE_GROWTH * read, stage.taskCount - read));
+    const values = await readRound(backend, stage, read, length);
+    for (let value = values.get(read); value; value = values.get(++read)) {
+      gathered.add(read, value, wanted - gathered.count);
+    }
   }
   return gathered.records();
 }
