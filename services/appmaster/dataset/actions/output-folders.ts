@@ -5,7 +5,7 @@
  *
  *   .heddle-APPLICATION-HASH/RANDOM/tries/   what the tasks write
  *   .heddle-APPLICATION-HASH/RANDOM/parts/   becomes the target
- *   .heddle-APPLICATION-HASH/published       the inode of parts/, for the next attempt
+ *   .heddle-APPLICATION-HASH/published       the inode of the first parts/, for the next attempt
  */
 import { randomUUID } from 'node:crypto';
 import { lstat, mkdir, readdir, readFile, rename, rm } from 'node:fs/promises';
@@ -48,6 +48,9 @@ export class OutputFolders {
   /** The hidden folder of each target that this attempt has saved, or is saving. */
   private readonly claimed = new Map<string, string>();
 
+  /** The targets that it has saved at least once. */
+  private readonly saved = new Set<string>();
+
   constructor(private readonly backend: DriverBackend) {}
 
   async save(path: string, planner: StagePlanner): Promise<void> {
@@ -72,7 +75,10 @@ export class OutputFolders {
       await mkdir(join(work, 'tries'), { recursive: true });
       return true;
     });
-    if (!isNeeded) return;
+    if (!isNeeded) {
+      this.saved.add(target);
+      return;
+    }
     try {
       const folder = join(work, 'tries');
       const stage = await planner.resultStage({ kind: 'saveAsTextFile', folder, target });
@@ -100,12 +106,15 @@ export class OutputFolders {
     }
     await syncFolder(parts);
     if ((await inodeOf(target)) !== undefined) throw exists(target);
-    await writeFileDurably(join(dirname(work), PUBLISHED), (await inodeOf(parts)) ?? '');
+    // The next attempt starts again, and must not take a later round's folder for its first.
+    const inode = this.saved.has(target) ? undefined : await inodeOf(parts);
+    await writeFileDurably(join(dirname(work), PUBLISHED), inode ?? '');
     // Should the target appear just now, this can replace only an empty folder.
     await rename(parts, target).catch((error: unknown) => {
       const isTaken = ['EEXIST', 'ENOTEMPTY', 'ENOTDIR'].includes(errorCode(error) ?? '');
       throw isTaken ? exists(target) : error;
     });
+    this.saved.add(target);
     await syncFolder(dirname(target));
   }
 

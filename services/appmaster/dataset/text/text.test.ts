@@ -187,6 +187,18 @@ describe('saveAsTextFile', () => {
     expect(saved()).toEqual([['mine', 'kept']]);
   });
 
+  test("a new attempt does not take a later round's folder for its first", async () => {
+    await new Promise((died) => {
+      void act(numbers, async (all) => {
+        await all.saveAsTextFile('out');
+        rmSync(pathOf('out'), { recursive: true });
+        await parallelize(['later']).saveAsTextFile('out');
+        await new Promise(died);
+      });
+    });
+    await expect(save()).rejects.toThrow('already exists');
+  });
+
   test("a new attempt accepts its predecessor's output, but only once", async () => {
     await new Promise((died) => {
       void act(numbers, (all) => all.saveAsTextFile('out').then(() => new Promise(died)));
