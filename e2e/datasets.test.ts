@@ -143,6 +143,29 @@ test("a task's failures reach the program, whose own shows only its author's lin
   expect(status).toBe(1);
 });
 
+test("actions go on after the default export, tasks get their share of memory, and only a node's lack shows", async () => {
+  const cwd = folderWith({
+    gone: 'line',
+    'job.mjs': `import { rmSync } from 'node:fs';
+      import { isMainThread, resourceLimits } from 'node:worker_threads';
+      import { define, parallelize, textFile } from 'heddle/dataset';
+      export const heap = define(() => parallelize([0]).map(() => resourceLimits.maxOldGenerationSizeMb));
+      export const lacking = define((path) => (isMainThread || rmSync(path, { force: true }), textFile(path)));
+      export default ([folder]) => void setTimeout(async () => {
+        await lacking(folder + '/gone').count().catch((error) => console.log(error.message));
+        await heap().saveAsTextFile('out');
+        process.exit(0);
+      });`,
+  });
+  const submit = ['submit', 'job.mjs', '--memory', '160m', '--executors', '1', '--', cwd];
+  expect(await cluster.heddle(submit, { cwd })).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^Cannot read .*gone" on \S+:\d+: no such file.* --file\.\n$/),
+  });
+  expect(readFileSync(join(cwd, 'out/part-00000'), 'utf8')).toBe('100\n');
+  expect(readdirSync(cwd).sort()).toEqual(['job.mjs', 'out']);
+});
+
 test('a task that never yields is stopped with its children, and loading uses none of its time', async () => {
   const cwd = folderWith({
     'job.mjs': `import { spawn } from 'node:child_process';

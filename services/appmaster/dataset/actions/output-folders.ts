@@ -8,6 +8,7 @@
  *   .heddle-APPLICATION-HASH/published       the inode of the first parts/, for the next attempt
  */
 import { randomUUID } from 'node:crypto';
+import { renameSync, rmSync } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { syncFolder, writeFileDurably } from '../../../../lib/durable-file';
@@ -93,8 +94,16 @@ export class OutputFolders {
   }
 
   /** What cannot be removed is hidden, and no reason to fail a job whose output is whole. */
-  async close(): Promise<void> {
-    for (const hidden of this.claimed.values()) await discard(hidden).catch(() => undefined);
+  close(): void {
+    for (const hidden of this.claimed.values()) {
+      try {
+        // As `discard`, but a process that is exiting runs nothing asynchronous.
+        renameSync(hidden, `${hidden}.removed`);
+        rmSync(`${hidden}.removed`, { recursive: true, force: true, maxRetries: 3 });
+      } catch {
+        continue;
+      }
+    }
   }
 
   private async publish(work: string, names: readonly string[], target: string): Promise<void> {

@@ -159,11 +159,10 @@ export async function runProgram(
     result.then(forget, forget);
     return result;
   };
-  try {
-    await Reflect.apply(main, undefined, [[...args]]);
-    while (running.size > 0) await Promise.all(running);
-  } finally {
+  backend.atEnd(() => {
     state.perform = undefined;
-    await outputs.close();
-  }
+    outputs.close();
+  });
+  await Reflect.apply(main, undefined, [[...args]]);
+  while (running.size > 0) await Promise.all(running);
 }

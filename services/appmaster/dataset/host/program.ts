@@ -117,7 +117,8 @@ export function hostProgram(): void {
     enterFolder(places);
     Object.assign(process.env, plan.environment);
     process.argv.splice(2, Infinity, ...plan.args);
-    const backend = { applicationId, places, parallelism: plan.parallelism, run };
+    const atEnd = (end: () => void): void => void process.once('exit', end);
+    const backend = { applicationId, places, parallelism: plan.parallelism, run, atEnd };
     await runProgram(await loadModule(), [...plan.args], backend);
   };
   [process.stdout, process.stderr].forEach(makeBlocking);

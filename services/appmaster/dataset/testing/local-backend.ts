@@ -30,6 +30,7 @@ export class LocalBackend implements DriverBackend {
   readonly launched: { stage: Stage; partition: number }[] = [];
   readonly mapOutput = new Map<string, MapStatus[]>();
   private engine = new TaskEngine({});
+  private end: () => void = () => undefined;
 
   constructor() {
     for (const name of ['shuffle', 'shipped', 'work']) mkdirSync(join(this.root, name));
@@ -41,8 +42,12 @@ export class LocalBackend implements DriverBackend {
     const program = { ...exports, default: async () => (result = await main()) };
     this.engine = new TaskEngine(program);
     this.mapOutput.clear();
-    await runProgram(program, [], this);
+    await runProgram(program, [], this).finally(() => this.end());
     return result;
+  }
+
+  atEnd(end: () => void) {
+    this.end = end;
   }
 
   async run(
