@@ -54,6 +54,14 @@ test('it fails if they then differ', async () => {
   await expect(reading).rejects.toThrow(/came out different/);
 });
 
+test('each loop runs the steps after the last shuffle again, as other actions do', async () => {
+  made = 0;
+  await backend.submit({ texts }, async () => {
+    for (const loops of [1, 2]) for await (const _ of texts([5], 1)) expect(made).toBe(loops);
+  });
+  expect(made).toBe(2);
+});
+
 test('leaving the loop fetches no more pages', async () => {
   backend.launched.length = 0;
   expect(await read([MIB, MIB, MIB, MIB], 1, () => false)).toHaveLength(1);

@@ -129,7 +129,7 @@ async function perform(
     case 'collect':
       return gather(backend, await planner.resultStage(action), 'collect');
     case 'for await':
-      return readSpool(backend, await planner.resultStage({ kind: 'spool' }));
+      return readSpool(backend, await planner.spoolStage());
     case 'take':
       return take(backend, planner, action.count);
     case 'reduce':
@@ -149,7 +149,13 @@ export async function runProgram(
   if (typeof main !== 'function') {
     throw misuse('The program has no default export. Add: export default async (args) => { … }');
   }
-  const session: Session = { program, backend, ids: new NodeIds(program), bounds: new Map() };
+  const session: Session = {
+    program,
+    backend,
+    ids: new NodeIds(program),
+    bounds: new Map(),
+    loops: 0,
+  };
   const outputs = new OutputFolders(backend);
   const running = new Set<Promise<unknown>>();
   state.perform = (dataset, action) => {

@@ -33,6 +33,8 @@ export interface Session {
   readonly ids: NodeIds;
   /** By the key of the sampling stage, oldest first. */
   readonly bounds: Map<string, Bound[]>;
+  /** How many `for await` loops have begun. */
+  loops: number;
 }
 
 export function everyPartitionOf({ taskCount }: Stage): number[] {
@@ -55,6 +57,12 @@ export class StagePlanner {
   /** Lists the input and samples for `sortBy`, the first time. Call it one at a time. */
   resultStage(sink: Sink): Promise<Stage> {
     return this.stageOf(this.dataset.node, sink, sink.kind, sink);
+  }
+
+  /** Its output is kept as a shuffle's is, but for this loop alone: the next one runs it again. */
+  spoolStage(): Promise<Stage> {
+    const identity = ['spool', this.session.loops++];
+    return this.stageOf(this.dataset.node, { kind: 'spool' }, 'spool', identity);
   }
 
   /** `identity` stands for the sink in the key, free of positions, which differ between actions. */
