@@ -87,6 +87,7 @@ describe('textFile', () => {
     expect(await lines(['x[1].txt', 'd/e*', 'empty'])).toEqual(['x[1].txt', 'd/e/c.txt']);
     await expect(lines('d/*.csv')).rejects.toThrow(/No file matches "d\/\*.csv" on node-1.*--file/);
     await expect(lines('s3://bucket/key')).rejects.toThrow('not the URL');
+    await expect(lines('~/in')).rejects.toThrow('does not expand the ~');
     await expect(lines('/dev/null')).rejects.toThrow('not a regular file');
   });
 

@@ -43,6 +43,9 @@ export function checkPath(path: unknown, method: string): void {
   if (typeof path !== 'string' || path === '' || path.includes('\0')) {
     throw misuse(`${method} takes a path, not ${show(path)}.`);
   }
+  if (/^~(\/|$)/.test(path)) {
+    throw misuse(`${method} does not expand the ~ of ${show(path)}. Write the full path.`);
+  }
   if (/^[a-z][a-z\d+.-]*:\/\//i.test(path)) {
     throw misuse(
       `${method} takes a path on storage that all nodes see, not the URL ${show(path)}.`,
