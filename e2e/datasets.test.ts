@@ -137,9 +137,9 @@ test("a task's failures reach the program, whose own shows only its author's lin
     expect.stringContaining(`(${cwd}/job.ts:4:`),
     expect.stringMatching(/^ {4}in task \d of stage 4 \(textFile > map > count\) on \S+$/),
     expect.stringMatching(/ failed after /),
-    'RangeError: bad three (parse.ts:2)',
     '',
   ]);
+  expect((await latest()).diagnostics).toBe('RangeError: bad three (parse.ts:2)');
   expect(status).toBe(1);
 });
 

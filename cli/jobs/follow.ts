@@ -8,7 +8,12 @@ import { hasGroups } from '../job-file/story';
 import { say } from '../output';
 import { ContainerOutput } from './container-output';
 import { isGang, isSingle, printGang } from './gang-output';
-import { adviceOnProgram, isDatasetProgram, printProgramOutput } from './program-output';
+import {
+  adviceOnProgram,
+  isDatasetProgram,
+  printProgramOutput,
+  withoutRepeat,
+} from './program-output';
 import { followJournal } from './progress';
 import { readTail } from './stderr-tail';
 import { isJob, printTaskOutput } from './task-output';
@@ -72,9 +77,9 @@ async function followToEnd(
   const tally = new Tally();
   const containers = new ContainerOutput(client, true);
   const isBuiltIn = isJob(first) || isGang(first) || isDatasetProgram(first);
-  if (isDatasetProgram(first)) {
-    await printProgramOutput(client, first.id, followJournal(client, first.id), output);
-  }
+  const printed = isDatasetProgram(first)
+    ? await printProgramOutput(client, first.id, followJournal(client, first.id), output)
+    : '';
   if (isJob(first)) await followTasks(client, first.id, tally, output);
   const gang = isGang(first)
     ? await printGang(client, first, {
@@ -90,7 +95,9 @@ async function followToEnd(
   const tails = await Promise.all(
     tally.failures.map(({ stderr }) => readTail(client, report.id, stderr)),
   );
-  if (!speaksForItself(report, gang?.end)) say(summarise(report, tally, tails));
+  if (!speaksForItself(report, gang?.end)) {
+    say(summarise(withoutRepeat(report, printed), tally, tails));
+  }
   const failed = gang?.lastStarted ? gang.end?.rank : tally.failures[0]?.index;
   if (failed !== undefined && !throwaway && !isSingle(report)) {
     const whose = gang ? 'its' : "a task's";

@@ -12,20 +12,34 @@ export function isDatasetProgram(report: ApplicationReport): boolean {
   return report.applicationType === DATASET_APPLICATION_TYPE;
 }
 
-/** Without `output`, it only waits for the entries to end. */
+/** Enough for an uncaught error with its stack. */
+const STDERR_KEPT_BYTES = 64 * 1024;
+
+/** Returns the end of the stderr that it printed. Without `output`, it only waits for the entries to end. */
 export async function printProgramOutput(
   client: HeddleClient,
   id: string,
   entries: AsyncIterable<JournalEntry>,
   output: boolean,
-): Promise<void> {
+): Promise<string> {
+  let stderr = Buffer.alloc(0);
   for await (const entry of entries) {
     if (output && entry.kind === 'notice') say(entry.message);
     if (!output || entry.kind !== 'output') continue;
     for await (const bytes of readTaskOutput(client, id, entry.data)) {
       await write(process[entry.stream], bytes);
+      if (entry.stream === 'stderr') {
+        stderr = Buffer.concat([stderr, bytes]).subarray(-STDERR_KEPT_BYTES);
+      }
     }
   }
+  return stderr.toString();
+}
+
+/** An uncaught error's diagnostics are its first line and its place, as in `… (job.ts:4)`. */
+export function withoutRepeat(report: ApplicationReport, stderr: string): ApplicationReport {
+  const firstLine = report.diagnostics.trim().replace(/ \([^(]+:\d+\)$/, '');
+  return stderr.split('\n').includes(firstLine) ? { ...report, diagnostics: '' } : report;
 }
 
 /** The node that stops a container for its memory knows nothing of flags. */
