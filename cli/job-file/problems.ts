@@ -1,5 +1,6 @@
 import { HeddleError } from '../../lib/errors';
 import { UsageError } from '../failure';
+import { withKeysForFlags } from './wording';
 
 const MOST_NAMED = 30;
 
@@ -60,6 +61,6 @@ export class Problems {
 
   private note(where: string, error: unknown): void {
     if (!(error instanceof HeddleError || error instanceof UsageError)) throw error;
-    this.add(where, error.message);
+    this.add(where, withKeysForFlags(error.message));
   }
 }

@@ -3,6 +3,7 @@ import type { ApplicationReport } from '../../client';
 import { GROUPS_APPLICATION_TYPE } from '../../services/appmaster/groups/group-job';
 import type { GangEnd, JournalEntry, StageEnd, StageEntry } from '../../services/appmaster/job';
 import { countsOf, failureLines, headlineOf, Tally } from '../jobs/verdict';
+import { withKeysForFlags } from './wording';
 
 /** Over all groups. */
 const FAILURES_NAMED = 20;
@@ -50,7 +51,7 @@ export class GroupStory {
     // The diagnostics of a group that ran to its end only repeat its tally.
     const ranToEnd = hasCounts && tally.succeeded + tally.failed === tally.total;
     const details = [hasCounts ? `${countsOf(tally)}.` : '', ranToEnd ? '' : end?.diagnostics];
-    const detail = details.join(' ').trim();
+    const detail = withKeysForFlags(details.join(' ').trim());
     return detail === '' ? outcome : `${outcome}: ${detail}`;
   }
 }
@@ -94,7 +95,9 @@ export class Story {
     const failing = groups.filter(({ tally }) => tally.failed > 0).length;
     for (const group of groups) {
       const { failed } = group.tally;
-      const failures = group.tally.failures.slice(0, Math.ceil(FAILURES_NAMED / failing));
+      const failures = group.tally.failures
+        .slice(0, Math.ceil(FAILURES_NAMED / failing))
+        .map((failure) => ({ ...failure, diagnostics: withKeysForFlags(failure.diagnostics) }));
       const tails = await Promise.all(failures.map(tailOf));
       lines.push(`  ${group.name.padEnd(width)}  ${group.describe()}`);
       lines.push(...failureLines({ failures }, tails).map((line) => `  ${line}`));

@@ -40,14 +40,14 @@ export function howToReturn(id: string): string {
 }
 
 /** Returns a function that warns of the first file that it is given, and of no other. */
-function leftFileWarning(): (name: string) => void {
+function leftFileWarning(setting = '--output'): (name: string) => void {
   let hasWarned = false;
   return (name) => {
     if (hasWarned) return;
     hasWarned = true;
     say(
       `Warning: ${quote(name)} was written in a scratch folder, and is not kept. ` +
-        'To get such files back, name them with --output.',
+        `To get such files back, name them with ${setting}.`,
     );
   };
 }
@@ -125,7 +125,8 @@ export async function follow(
   // Any failure of its own is one that the watch meets too.
   explainWaiting(client, id, ended.signal).catch(() => undefined);
   try {
-    if (hasGroups(first)) return await followGroups(client, first, options, leftFileWarning());
+    if (hasGroups(first))
+      return await followGroups(client, first, options, leftFileWarning('`outputs`'));
     return await followToEnd(client, first, options);
   } catch (error) {
     if (options.throwaway || !hasReason(error, 'UNAVAILABLE', 'TIMEOUT')) throw error;

@@ -86,7 +86,7 @@ export async function fetchKeptFiles(
 }
 
 export function nothingMatched(patterns: readonly string[]): string {
-  return `Warning: no new or changed file matched --output ${patterns.map(quote).join(' or ')}.`;
+  return `Warning: no new or changed file matched the output pattern ${patterns.map(quote).join(' or ')}.`;
 }
 
 /** Returns the exit status. */
