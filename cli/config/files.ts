@@ -41,6 +41,8 @@ type YamlKind = 'queue-yaml' | 'daemon-yaml' | 'job-yaml' | 'acl-yaml';
 
 /** A job file has one of these. It shares `defaults` with a queue file. */
 const JOB_KEYS = ['groups', 'master'];
+/** What a job file that has just been begun may have instead. */
+const JOB_HEADINGS = ['name', 'priority', 'timeout'];
 
 /** It shares `groups` with a job file, but there a group is a mapping. */
 function isAclFile(yaml: YamlValue): boolean {
@@ -62,6 +64,7 @@ function yamlKind(yaml: YamlValue, expected: YamlKind | undefined): YamlKind {
     JOB_KEYS.some((name) => distanceBetween(key, name) <= 1);
   if (!keys.includes('queues') && keys.some(resemblesJob)) return 'job-yaml';
   if (keys.some((key) => TOP_KEYS.includes(key))) return 'queue-yaml';
+  if (expected === undefined && keys.some((key) => JOB_HEADINGS.includes(key))) return 'job-yaml';
   const meant = keys[0] && nearest(keys[0], [...TOP_KEYS, ...sections]);
   return expected ?? (sections.includes(meant ?? '') ? 'daemon-yaml' : 'queue-yaml');
 }
@@ -79,6 +82,10 @@ export async function readConfigFile(path: string, expected?: YamlKind): Promise
     throw new HeddleError('BAD_FILE', `${path} is larger than the limit of 2 MB for YAML.`);
   }
   const yaml = parseYaml(file.text, path);
+  if (expected === undefined && !/^\s*(?!---\s*$)[^\s#]/m.test(file.text)) {
+    const kinds = 'A job file starts with "groups:", and a queue file with "queues:"';
+    throw new HeddleError('BAD_FILE', `${path}, line 1: This is empty. ${kinds}.`);
+  }
   return { ...file, kind: yamlKind(yaml, expected), yaml };
 }
 
