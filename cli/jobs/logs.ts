@@ -81,22 +81,35 @@ async function printAttempts(
   } else say(`${report.id} has not run, so it has no logs. ${report.diagnostics}`.trim());
 }
 
-async function printEveryContainer(
-  client: HeddleClient,
-  id: string,
-  output: ContainerOutput,
-): Promise<void> {
+async function startedContainers(client: HeddleClient, id: string): Promise<ContainerPlace[]> {
   const { containers } = await client.listContainers(id);
   const started = new Map<string, ContainerPlace>(
     containers.filter(({ launched }) => launched).map((container) => [container.id, container]),
   );
   for await (const container of client.listLoggedContainers(id))
     started.set(container.id, container);
-  for (const container of [...started.values()].sort((a, b) => compareContainerIds(a.id, b.id))) {
+  return [...started.values()].sort((a, b) => compareContainerIds(a.id, b.id));
+}
+
+/** A master of one's own may leave all the work, and so all the output, to other containers. */
+async function pointToWorkers(client: HeddleClient, id: string): Promise<void> {
+  const started = await startedContainers(client, id);
+  const masters = (await client.getReport(id)).attempts.map(({ containerId }) => containerId);
+  if (started.every((container) => masters.includes(container.id))) return;
+  say("That is the ApplicationMaster's output. --all or --container ID shows its containers'.");
+}
+
+async function printEveryContainer(
+  client: HeddleClient,
+  id: string,
+  output: ContainerOutput,
+): Promise<void> {
+  const started = await startedContainers(client, id);
+  for (const container of started) {
     say(`==> ${container.id} on ${container.nodeId} <==`);
     await output.print(container);
   }
-  if (started.size === 0) say(`${id} has started no container, so it has no logs.`);
+  if (started.length === 0) say(`${id} has started no container, so it has no logs.`);
 }
 
 async function printOneContainer(
@@ -134,6 +147,11 @@ export async function printLogs(
   else if (isJob(report) && !choice.am) await printTasks(client, id, follow);
   else if (isDatasetProgram(report) && !choice.am) {
     await printProgramOutput(client, id, readJob(client, id, { follow }), true);
-  } else await printAttempts(client, report, output, follow);
+  } else {
+    await printAttempts(client, report, output, follow);
+    if (wantsPrograms && report.kind !== 'COMMAND' && output.hasPrintedAnAttempt) {
+      await pointToWorkers(client, id);
+    }
+  }
   return output.allWereWhole ? EXIT.success : EXIT.cluster;
 }

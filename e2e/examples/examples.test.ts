@@ -105,6 +105,7 @@ example(['custom-am-submit.mjs', 'custom-am.mjs'], 'runs each index once', async
   const { stdout } = await runHeader(cluster, 'custom-am-submit.mjs');
   expect(stdout).toMatch(/^(\d: container_.* exited with 0\n){3}.* SUCCEEDED: 3 of 3/);
   expect(await linesOfWorkers()).toEqual([0, 1, 2].map((index) => `hello from ${index}`));
+  expect((await cluster.heddle(['logs', 'last'])).stderr).toContain('--all or --container ID');
 });
 
 describe('the AM in Python', () => {
