@@ -10,7 +10,7 @@ import { pathOf, rawDefinition } from '../lib/rpc/definition';
 import { ApplicationControlServiceDefinition as Control } from '../lib/rpc/generated/heddle/v1/application_control';
 import { RpcServer } from '../lib/rpc/server';
 import { submitCommandJob } from '../services/appmaster/job';
-import { scratchFile, scratchFolder, useCluster, waitFor } from './support';
+import { idIn, scratchFile, scratchFolder, sideBySide, useCluster, waitFor } from './support';
 import { refusal, SLEEP, SMALL, useSdk } from './support/sdk';
 
 const cluster = useCluster({ nodes: 1, nodeVcores: 4 });
@@ -108,42 +108,46 @@ describe('scale', () => {
   });
 });
 
-describe('--rerun-failed', () => {
+sideBySide('--rerun-failed', [cluster], () => {
   const run = (args: string[], cwd?: string) =>
     cluster.heddle(['run', '--executors', '1', ...args], cwd === undefined ? {} : { cwd });
 
-  test('it runs what failed, with its indexes and inputs, until nothing is left', async () => {
-    const list = scratchFile('list', 'a\nb b\nc\nd\n');
-    const script =
-      'echo "$HEDDLE_TASK_INDEX $1"; case $BAD in *"$1"*) seq 9000 >&2; echo no $1 >&2; exit 3; esac';
-    const first = await run(['--each-line', list, '--env', 'BAD=b b,d', ...sh(script)]);
-    expect(first.status).toBe(1);
-    expect(first.stderr.slice(-1000)).toMatch(
-      /task 4 \("d"\) exited with status 3\n( {4}\| \d+\n){9} {4}\| no d\n.*\n.*--rerun-failed application_/,
-    );
-    expect(await cluster.json(['status', 'last'])).toMatchObject({ progress: 1 });
+  test.concurrent(
+    'it runs what failed, with its indexes and inputs, until nothing is left',
+    async () => {
+      const list = scratchFile('list', 'a\nb b\nc\nd\n');
+      const script =
+        'echo "$HEDDLE_TASK_INDEX $1"; case $BAD in *"$1"*) seq 9000 >&2; echo no $1 >&2; exit 3; esac';
+      const first = await run(['--each-line', list, '--env', 'BAD=b b,d', ...sh(script)]);
+      expect(first.status).toBe(1);
+      expect(first.stderr.slice(-1000)).toMatch(
+        /task 4 \("d"\) exited with status 3\n( {4}\| \d+\n){9} {4}\| no d\n.*\n.*--rerun-failed application_/,
+      );
+      expect(await cluster.json(['status', idIn(first)])).toMatchObject({ progress: 1 });
 
-    const second = await run(['--rerun-failed', 'last', '--env', 'BAD=d']);
-    expect([second.status, sorted(second.stdout)]).toEqual([1, ['2 b b', '4 d']]);
-    const third = await run([
-      '--rerun-failed',
-      'last',
-      ...sh('echo new $HEDDLE_TASK_INDEX $1 $BAD'),
-    ]);
-    expect(third).toMatchObject({ status: 0, stdout: 'new 4 d\n' });
-    expect(await run(['--rerun-failed', 'last'])).toMatchObject({
-      status: 0,
-      stderr: expect.stringMatching(/^Every task .* succeeded/),
-    });
-  });
+      const second = await run(['--rerun-failed', idIn(first), '--env', 'BAD=d']);
+      expect([second.status, sorted(second.stdout)]).toEqual([1, ['2 b b', '4 d']]);
+      const third = await run([
+        '--rerun-failed',
+        idIn(second),
+        ...sh('echo new $HEDDLE_TASK_INDEX $1 $BAD'),
+      ]);
+      expect(third).toMatchObject({ status: 0, stdout: 'new 4 d\n' });
+      expect(await run(['--rerun-failed', idIn(third)])).toMatchObject({
+        status: 0,
+        stderr: expect.stringMatching(/^Every task .* succeeded/),
+      });
+    },
+  );
 
-  test('--each-file given again sends the mended file, and no other', async () => {
+  test.concurrent('--each-file given again sends the mended file, and no other', async () => {
     const cwd = scratchFolder();
     for (const name of ['a', 'b', 'c']) writeFileSync(join(cwd, name), name === 'b' ? '' : name);
     const job = ['--each-file', '?', ...sh('grep -H . "$1"')];
-    expect(await run(job, cwd)).toMatchObject({ status: 1 });
+    const failed = await run(job, cwd);
+    expect(failed).toMatchObject({ status: 1 });
     writeFileSync(join(cwd, 'b'), 'mended');
-    expect(await run(['--rerun-failed', 'last', ...job], cwd)).toMatchObject({
+    expect(await run(['--rerun-failed', idIn(failed), ...job], cwd)).toMatchObject({
       status: 0,
       stdout: 'b:mended\n',
     });

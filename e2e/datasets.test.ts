@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { HeddleClient } from '../client';
-import { heddle, scratchFolder, useCluster, waitFor } from './support';
+import { heddle, useCluster, waitFor } from './support';
 import { folderWith } from './support/trees';
-import { MAPS, wordCount } from './support/word-count';
+import { startHeldCount } from './support/word-count';
 
 // A test that fails with its job held must not leave the cluster full for the next.
 afterEach(async () => {
@@ -27,53 +27,34 @@ function killContainer(containerId: string) {
   process.kill(processes[0]!.pid, 'SIGKILL');
 }
 
-/** Returns once the maps have run on both nodes, and a reducer waits on each. */
-async function startHeldCount() {
-  const { folder, expectCounts } = wordCount();
-  const gates = scratchFolder();
-  const nodeIds = (await cluster.nodes()).map(({ id }) => id);
-  const tasksOn = (stage: string, nodeId: string) =>
-    readFileSync(join(gates, `${stage}-${nodeId}`), 'utf8')
-      .trim()
-      .split('\n');
-  const reached = (stage: string) => waitFor(() => nodeIds.map((id) => tasksOn(stage, id)));
-  const run = cluster.spawn(['submit', 'count.mjs', '--env', `GATES=${gates}`, '--', 'text'], {
-    cwd: folder,
-  });
-  await reached('map');
-  writeFileSync(join(gates, 'map'), '');
-  await reached('reduce');
-  const { id, attempts } = await latest();
-  const master = attempts[0]!;
-  const other = nodeIds.find((nodeId) => nodeId !== master.nodeId)!;
-  /** Returns the partitions that were mapped more than once. */
-  const finish = async () => {
-    writeFileSync(join(gates, 'reduce'), '');
-    const result = await run.result;
-    expect(result).toMatchObject({ status: 0 });
-    expectCounts(result.stdout);
-    const mapped = nodeIds.flatMap((nodeId) => tasksOn('map', nodeId));
-    expect(new Set(mapped).size).toBe(MAPS);
-    return mapped.filter((partition, at) => mapped.indexOf(partition) < at).sort();
-  };
-  return { run, id, master, other, mappedOnOther: tasksOn('map', other).sort(), finish };
-}
-
-test('word count equals the pipeline, and its map output outlives every executor', async () => {
-  const { run, id, master, finish } = await startHeldCount();
+test('word count equals the pipeline: map output outlives every executor, and what a fetch finds gone is made again', async () => {
+  const { run, id, master, other, mappedOnOther, reducers, finish } = await startHeldCount(
+    cluster,
+    client,
+  );
   const { containers } = await client.listContainers(id);
   for (const each of containers) if (each.id !== master.containerId) killContainer(each.id);
-  expect(await finish()).toEqual([]);
-  expect(run.stderr).toMatch(/^Counting\n\S+ succeeded after .*\n$/);
-  const [logs, wait] = await Promise.all(
-    ['logs', 'wait'].map((verb) => cluster.heddle([verb, id])),
-  );
-  expect(logs).toMatchObject({ status: 0, stdout: run.stdout, stderr: 'Counting\n' });
+  await waitFor(() => reducers().every((count) => count > 1), 'new executors on both nodes');
+  expect(run.stderr).toBe('Counting\n');
+
+  const folder = shuffleFolder(other, id);
+  for (const name of readdirSync(folder)) rmSync(join(folder, name));
+  expect(await finish()).toEqual(mappedOnOther);
+  const lost = `Counting\n.* Cannot fetch shuffle output from ${other}.*\n`;
+  expect(run.stderr).toMatch(new RegExp(`^${lost}\\S+ succeeded after .*\n$`));
+  const [logs, wait, log] = await Promise.all([
+    cluster.heddle(['logs', id]),
+    cluster.heddle(['wait', id]),
+    cluster.heddle(['logs', id, '--am']),
+  ]);
+  expect(logs).toMatchObject({ status: 0, stdout: run.stdout });
+  expect(logs.stderr).toMatch(new RegExp(`^${lost}$`));
   expect(wait).toMatchObject({ status: 0, stdout: '' });
+  expect(log.stderr).toMatch(/Giving back executor .* whose files cannot be fetched/);
 });
 
 test('when a node stops during the shuffle, its maps run again, and no others', async () => {
-  const { run, other, mappedOnOther, finish } = await startHeldCount();
+  const { run, other, mappedOnOther, finish } = await startHeldCount(cluster, client);
   const restarted = cluster.restartDaemon(other, 'SIGINT');
   // The reducers are still held, so no failed fetch was needed to find it out.
   await run.waitForOutput(
@@ -84,24 +65,15 @@ test('when a node stops during the shuffle, its maps run again, and no others', 
   await restarted;
 });
 
-test('the same when its files are gone, and only a fetch shows it', async () => {
-  const { run, id, other, mappedOnOther, finish } = await startHeldCount();
-  const folder = shuffleFolder(other, id);
-  for (const name of readdirSync(folder)) rmSync(join(folder, name));
-  expect(await finish()).toEqual(mappedOnOther);
-  expect(run.stderr).toContain(`Cannot fetch shuffle output from ${other}`);
-  const log = await cluster.heddle(['logs', id, '--am']);
-  expect(log.stderr).toMatch(/Giving back executor .* whose files cannot be fetched/);
-});
-
 test("a task's failures reach the program, whose own shows only its author's lines", async () => {
   const cwd = folderWith({
     'data/numbers.txt': '1\r\n2\r\nthree\r\n',
+    gone: 'line',
     'parse.ts': `export function parse(text: string): number {
       if (!/^\\d+$/.test(text)) throw Object.assign(new RangeError('bad ' + text), { code: 'BAD' });
       return Number(text);
     }`,
-    'job.ts': `import { readFileSync } from 'node:fs';
+    'job.ts': `import { readFileSync, rmSync } from 'node:fs';
       import { define, parallelize, textFile } from 'heddle/dataset';
       import { parse } from './parse';
       export const numbers = define((path: string) => textFile(path).map((line) => parse(line)));
@@ -110,17 +82,28 @@ test("a task's failures reach the program, whose own shows only its author's lin
         if (how === 'exit') process.exit(3);
         return readFileSync('sent/numbers.txt', 'utf8').length;
       }));
-      export default async (args: string[]) => {
+      import { isMainThread, resourceLimits } from 'node:worker_threads';
+      export const heap = define(() => parallelize([0]).map(() => resourceLimits.maxOldGenerationSizeMb));
+      // Only an executor finds the file missing.
+      export const lacking = define((path: string) => (isMainThread || rmSync(path), textFile(path)));
+      // All of it happens after the default export has returned.
+      export default ([gone, ...args]: string[]) => void setTimeout(async () => {
         for (const how of args) {
           console.log(await trouble(how).collect().catch((error) => error.message));
         }
         await numbers('absent.txt').count().catch((error) => console.log(error.message));
         await numbers('sent/*').count().catch((error) => console.log(error instanceof RangeError, error.code));
+        await lacking(gone).count().catch((error) => console.log(error.message));
+        await heap().saveAsTextFile('out');
         await numbers('sent/numbers.txt').count();
-      };`,
+      });`,
   });
-  const flags = '--file data#sent --memory 64m --executors 1 -- hoard exit --fine'.split(' ');
-  const { status, stdout, stderr } = await cluster.heddle(['submit', 'job.ts', ...flags], { cwd });
+  const flags = '--file data#sent --memory 64m --executors 1'.split(' ');
+  const args = [join(cwd, 'gone'), 'hoard', 'exit', '--fine'];
+  const { status, stdout, stderr } = await cluster.heddle(
+    ['submit', 'job.ts', ...flags, '--', ...args],
+    { cwd },
+  );
   expect(stdout.split('\n')).toEqual([
     expect.stringMatching(/^Task 0 of stage 0 .* ran out of memory: .* Try --memory \d+m\.$/),
     expect.stringMatching(/ called process.exit\(3\)\.$/),
@@ -129,41 +112,21 @@ test("a task's failures reach the program, whose own shows only its author's lin
       /^No file matches "absent.txt" on \S+, .* all nodes see, or ship it with --file\.$/,
     ),
     'true BAD',
+    expect.stringMatching(/^Cannot read .*gone" on \S+:\d+: no such file.* --file\.$/),
     '',
   ]);
   expect(stderr.split('\n')).toEqual([
     'RangeError: bad three',
     `    at parse (${cwd}/parse.ts:2:52)`,
     expect.stringContaining(`(${cwd}/job.ts:4:`),
-    expect.stringMatching(/^ {4}in task \d of stage 4 \(textFile > map > count\) on \S+$/),
+    expect.stringMatching(/^ {4}in task \d of stage 6 \(textFile > map > count\) on \S+$/),
     expect.stringMatching(/ failed after /),
     '',
   ]);
   expect((await latest()).diagnostics).toBe('RangeError: bad three (parse.ts:2)');
   expect(status).toBe(1);
-});
-
-test("actions go on after the default export, tasks get their share of memory, and only a node's lack shows", async () => {
-  const cwd = folderWith({
-    gone: 'line',
-    'job.mjs': `import { rmSync } from 'node:fs';
-      import { isMainThread, resourceLimits } from 'node:worker_threads';
-      import { define, parallelize, textFile } from 'heddle/dataset';
-      export const heap = define(() => parallelize([0]).map(() => resourceLimits.maxOldGenerationSizeMb));
-      export const lacking = define((path) => (isMainThread || rmSync(path, { force: true }), textFile(path)));
-      export default ([folder]) => void setTimeout(async () => {
-        await lacking(folder + '/gone').count().catch((error) => console.log(error.message));
-        await heap().saveAsTextFile('out');
-        process.exit(0);
-      });`,
-  });
-  const submit = ['submit', 'job.mjs', '--memory', '160m', '--executors', '1', '--', cwd];
-  expect(await cluster.heddle(submit, { cwd })).toMatchObject({
-    status: 0,
-    stdout: expect.stringMatching(/^Cannot read .*gone" on \S+:\d+: no such file.* --file\.\n$/),
-  });
-  expect(readFileSync(join(cwd, 'out/part-00000'), 'utf8')).toBe('100\n');
-  expect(readdirSync(cwd).sort()).toEqual(['job.mjs', 'out']);
+  expect(readFileSync(join(cwd, 'out/part-00000'), 'utf8')).toBe('48\n');
+  expect(readdirSync(cwd).filter((name) => name.startsWith('.'))).toEqual([]);
 });
 
 test('a task that never yields is stopped with its children, and loading uses none of its time', async () => {

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { HeddleClient } from '../client';
 import { applicationOfContainer } from '../lib/ids';
-import { scratchFolder, useCluster, waitFor } from './support';
+import { scratchFolder, sideBySide, useCluster, waitFor } from './support';
 
 const cluster = useCluster({ nodes: 2, resourcemanager: { 'node-expiry': '3s' } });
 let client: HeddleClient;
@@ -40,36 +40,47 @@ async function driverLog(applicationId: string) {
   return stdout + stderr;
 }
 
-test('under --executors 1-4 they grow from one to four, and shrink again', async () => {
-  const job = startJob(
-    ['--array', '1-6', '--executors', '1-4'],
-    `${until('most')}; test {} != 6 || ${until('last')}; echo {}`,
+sideBySide('executors', [cluster], () => {
+  test.concurrent(
+    'under --executors 1-4 they grow from one to four, and shrink again',
+    async () => {
+      const job = startJob(
+        ['--array', '1-6', '--executors', '1-4'],
+        `${until('most')}; test {} != 6 || ${until('last')}; echo {}`,
+      );
+      const live = async () => {
+        const { containers } = await client.listContainers(job.id());
+        return containers.filter(({ state }) => state !== 'COMPLETE').length - 1;
+      };
+      await job.started(4);
+      expect(await live()).toBe(4);
+      job.open('most');
+      await waitFor(async () => (await live()) === 1, 'one executor to be left');
+      const log = await driverLog(job.id());
+      job.open('last');
+      const { status, stdout } = await job.result;
+      expect([status, sorted(stdout).join()]).toEqual([0, '1,2,3,4,5,6']);
+      expect(log.match(/(?<=Requesting )\d+/g)).toEqual(['1', '1', '2']);
+      expect(log.match(/Giving back .* is idle/g)).toHaveLength(3);
+    },
   );
-  const live = async () => {
-    const { containers } = await client.listContainers(job.id());
-    return containers.filter(({ state }) => state !== 'COMPLETE').length - 1;
-  };
-  await job.started(4);
-  expect(await live()).toBe(4);
-  job.open('most');
-  await waitFor(async () => (await live()) === 1, 'one executor to be left');
-  const log = await driverLog(job.id());
-  job.open('last');
-  const { status, stdout } = await job.result;
-  expect([status, sorted(stdout).join()]).toEqual([0, '1,2,3,4,5,6']);
-  expect(log.match(/(?<=Requesting )\d+/g)).toEqual(['1', '1', '2']);
-  expect(log.match(/Giving back .* is idle/g)).toHaveLength(3);
-});
 
-test('with --speculate a copy beats a straggler, which is killed, and one result is printed', async () => {
-  // Only the first launch of task 1 makes the folder, and it then blocks until it is killed.
-  const script = `if test {} = 1 && mkdir slow 2>&-; then
+  test.concurrent(
+    'with --speculate a copy beats a straggler, which is killed, and one result is printed',
+    async () => {
+      // Only the first launch of task 1 makes the folder, and it then blocks until it is killed.
+      const script = `if test {} = 1 && mkdir slow 2>&-; then
       trap 'echo killed >fate; exit 0' TERM; echo straggler; touch blocked; sleep 600 & wait
     fi; ${until('blocked')}; echo {}`;
-  const job = startJob(['--array', '1-2', '--speculate'], script);
-  const { status, stdout } = await job.result;
-  expect([status, sorted(stdout)]).toEqual([0, ['1', '2']]);
-  await waitFor(() => job.read('fate') === 'killed\n', 'the straggler to be killed');
+      const job = startJob(
+        ['--array', '1-2', '--speculate', '--vcores', '0', '--memory', '128m'],
+        script,
+      );
+      const { status, stdout } = await job.result;
+      expect([status, sorted(stdout)]).toEqual([0, ['1', '2']]);
+      await waitFor(() => job.read('fate') === 'killed\n', 'the straggler to be killed');
+    },
+  );
 });
 
 test('R11: executors that outlive their node, or their attempt, exit and publish nothing', async () => {

@@ -39,35 +39,38 @@ describe('preemption', () => {
   const halves = (scheduler: string, grace: string) =>
     `scheduler: ${scheduler}\npreemption: {grace: ${grace}, interval: 100ms}\nqueues: {a: 50%, b: 50%}`;
 
-  test.each(['capacity', 'fair'])('R15: under %s, a queue gets back the room it lent, and the borrower uses no retry', async (kind) => {
-    await setQueues(halves(kind, '200ms'));
-    const cwd = scratchFolder();
-    const job = (queue: string, array: string, script: string) =>
-      cluster.spawn(['run', '--queue', queue, '--array', array, '--cwd', cwd, ...sh(script)]);
-    const tries = () => readdirSync(cwd).filter((name) => name.startsWith('try.')).length;
+  test.each(['capacity', 'fair'])(
+    'R15: under %s, a queue gets back the room it lent, and the borrower uses no retry',
+    async (kind) => {
+      await setQueues(halves(kind, '200ms'));
+      const cwd = scratchFolder();
+      const job = (queue: string, array: string, script: string) =>
+        cluster.spawn(['run', '--queue', queue, '--array', array, '--cwd', cwd, ...sh(script)]);
+      const tries = () => readdirSync(cwd).filter((name) => name.startsWith('try.')).length;
 
-    const borrower = job(
-      'a',
-      '1-8',
-      'mktemp try.XXXXXX >/dev/null; until test -e gate; do sleep 0.05; done; echo $((HEDDLE_TASK_INDEX * HEDDLE_TASK_INDEX))',
-    );
-    await waitFor(() => tries() === 4, 'the borrower to fill the cluster');
-    // Its tasks wait for each other, so it ends only if the whole of its half comes back.
-    const lender = job(
-      'b',
-      '1-2',
-      'touch b$HEDDLE_TASK_INDEX; until test -e b1 -a -e b2; do sleep 0.05; done; echo b$HEDDLE_TASK_INDEX',
-    );
-    const lent = await lender.result;
-    expect([lent.status, sorted(lent.stdout)]).toEqual([0, ['b1', 'b2']]);
+      const borrower = job(
+        'a',
+        '1-8',
+        'mktemp try.XXXXXX >/dev/null; until test -e gate; do sleep 0.05; done; echo $((HEDDLE_TASK_INDEX * HEDDLE_TASK_INDEX))',
+      );
+      await waitFor(() => tries() === 4, 'the borrower to fill the cluster');
+      // Its tasks wait for each other, so it ends only if the whole of its half comes back.
+      const lender = job(
+        'b',
+        '1-2',
+        'touch b$HEDDLE_TASK_INDEX; until test -e b1 -a -e b2; do sleep 0.05; done; echo b$HEDDLE_TASK_INDEX',
+      );
+      const lent = await lender.result;
+      expect([lent.status, sorted(lent.stdout)]).toEqual([0, ['b1', 'b2']]);
 
-    writeFileSync(join(cwd, 'gate'), '');
-    const { status, stdout, stderr } = await borrower.result;
-    // With no retries, a preemption that counted would have failed its task.
-    expect(stderr).toMatch(/^\S+ succeeded after .*: 8 of 8 tasks succeeded\.\n$/);
-    expect([status, sorted(stdout)]).toEqual([0, sorted('1\n4\n9\n16\n25\n36\n49\n64')]);
-    expect(tries()).toBeGreaterThanOrEqual(8 + 2);
-  });
+      writeFileSync(join(cwd, 'gate'), '');
+      const { status, stdout, stderr } = await borrower.result;
+      // With no retries, a preemption that counted would have failed its task.
+      expect(stderr).toMatch(/^\S+ succeeded after .*: 8 of 8 tasks succeeded\.\n$/);
+      expect([status, sorted(stdout)]).toEqual([0, sorted('1\n4\n9\n16\n25\n36\n49\n64')]);
+      expect(tries()).toBeGreaterThanOrEqual(8 + 2);
+    },
+  );
 
   test('an AM gives up another container, and keeps the one that was marked', async () => {
     await setQueues(halves('capacity', '10m'));

@@ -202,3 +202,18 @@ export function useCluster(options?: ClusterOptions): TestCluster {
   });
   return cluster;
 }
+
+/** A `describe` for tests under `test.concurrent`, for which jest runs no `afterEach`. */
+export function sideBySide(name: string, clusters: TestCluster[], define: () => void): void {
+  describe(name, () => {
+    afterAll(() => Promise.all(clusters.map((cluster) => cluster.expectIdle())));
+    define();
+  });
+}
+
+/** The application whose end a command has reported. `last` would be any test's. */
+export function idIn({ stderr }: CommandResult): string {
+  const [id] = /application_\d+_\d+(?= \w+ after )/.exec(stderr) ?? [];
+  if (id === undefined) throw new Error(`No application is named in: ${stderr}`);
+  return id;
+}

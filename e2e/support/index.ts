@@ -1,4 +1,11 @@
-export { TestCluster, useCluster, type ClusterOptions, type Daemon } from './cluster';
+export {
+  TestCluster,
+  useCluster,
+  idIn,
+  sideBySide,
+  type ClusterOptions,
+  type Daemon,
+} from './cluster';
 export {
   AS_ITSELF,
   HEDDLE,

@@ -2,7 +2,10 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { HeddleClient } from '../../client';
+import type { TestCluster } from './cluster';
 import { scratchFolder } from './scratch';
+import { waitFor } from './wait';
 
 export const MAPS = 9;
 export const REDUCES = 12;
@@ -66,4 +69,39 @@ export function wordCount() {
     folder,
     expectCounts: (stdout: string) => expect(sortedLines(stdout)).toEqual(expected),
   };
+}
+
+/** On two nodes of one vcore. Returns once the maps have run on both, and a reducer waits on each. */
+export async function startHeldCount(cluster: TestCluster, client: HeddleClient) {
+  const { folder, expectCounts } = wordCount();
+  const gates = scratchFolder();
+  const nodeIds = (await cluster.nodes()).map(({ id }) => id);
+  const tasksOn = (stage: string, nodeId: string) =>
+    readFileSync(join(gates, `${stage}-${nodeId}`), 'utf8')
+      .trim()
+      .split('\n');
+  const reached = (stage: string) => waitFor(() => nodeIds.map((id) => tasksOn(stage, id)));
+  const run = cluster.spawn(['submit', 'count.mjs', '--env', `GATES=${gates}`, '--', 'text'], {
+    cwd: folder,
+  });
+  await reached('map');
+  writeFileSync(join(gates, 'map'), '');
+  await reached('reduce');
+  const { id, attempts } = await client.getReport(
+    (await client.listApplications().next()).value!.id,
+  );
+  const master = attempts[0]!;
+  const other = nodeIds.find((nodeId) => nodeId !== master.nodeId)!;
+  /** Returns the partitions that were mapped more than once. */
+  const finish = async () => {
+    writeFileSync(join(gates, 'reduce'), '');
+    const result = await run.result;
+    expect(result).toMatchObject({ status: 0 });
+    expectCounts(result.stdout);
+    const mapped = nodeIds.flatMap((nodeId) => tasksOn('map', nodeId));
+    expect(new Set(mapped).size).toBe(MAPS);
+    return mapped.filter((partition, at) => mapped.indexOf(partition) < at).sort();
+  };
+  const reducers = () => nodeIds.map((nodeId) => tasksOn('reduce', nodeId).length);
+  return { reducers, run, id, master, other, mappedOnOther: tasksOn('map', other).sort(), finish };
 }
