@@ -154,7 +154,7 @@ test('a task that never yields is stopped with its children, and loading uses no
   expect(await run.interrupt()).toMatchObject({ status: 1 });
 });
 
-test('a busy program holds up no stage, old shuffles go, and a second attempt prints nothing twice', async () => {
+test('a busy program holds up no stage, old shuffles go, and a second attempt prints and saves nothing twice', async () => {
   const cwd = folderWith({
     'job.cjs': `const { existsSync, writeFileSync } = require('node:fs');
       const { define, parallelize } = require('heddle/dataset');
@@ -163,6 +163,7 @@ test('a busy program holds up no stage, old shuffles go, and a second attempt pr
         : step(n - 1).map(([key, sum]) => [key, sum + 1]).reduceByKey((a, b) => a + b)));
       exports.last = define((folder) => step(20).map((pair) => (writeFileSync(folder + '/ran', ''), pair)));
       exports.default = async ([folder]) => {
+        await step(0).saveAsTextFile('saved');
         console.log('before');
         const result = exports.last(folder).collect();
         await new Promise(setImmediate);
@@ -198,6 +199,7 @@ test('a busy program holds up no stage, old shuffles go, and a second attempt pr
     'The program ran out of memory: it needs more than 64 MB. Try --driver-memory 128m.',
     '',
   ]);
+  expect(readdirSync(cwd).sort()).toEqual(['go', 'job.cjs', 'ran', 'saved']);
 });
 
 test('what cannot run is refused before any cluster is looked for', async () => {

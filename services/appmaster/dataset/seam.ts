@@ -60,8 +60,8 @@ export interface DriverBackend {
   readonly places: Places;
   /** About how many tasks can run at once. Default partition counts follow it. */
   readonly parallelism: number;
-  /** Calls `end` when the program is over, however it ends. That may be after its default export. */
-  atEnd(end: () => void): void;
+  /** Removes the folder when the job ends, and not when an attempt does: the next one reads it. */
+  removeAtEnd(folder: string): void;
   /**
    * Runs these partitions of a result stage, after whatever its ancestors lack. `onResult` comes
    * once for each, in any order, with at most `LIMITS.datasetResultBytes` and a little more. If it

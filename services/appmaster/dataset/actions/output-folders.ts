@@ -8,8 +8,7 @@
  *   .heddle-APPLICATION-HASH/published       the inode of the first parts/, for the next attempt
  */
 import { randomUUID } from 'node:crypto';
-import { renameSync, rmSync } from 'node:fs';
-import { lstat, mkdir, readdir, readFile, rename, rm } from 'node:fs/promises';
+import { lstat, mkdir, readdir, readFile, rename } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { syncFolder, writeFileDurably } from '../../../../lib/durable-file';
 import { errorCode, HeddleError, quote } from '../../../../lib/errors';
@@ -18,6 +17,7 @@ import { digest } from '../plan/recipe';
 import type { DriverBackend } from '../seam';
 import { unseenOutput } from '../text/write-part';
 import { decode } from '../values/decoder';
+import { discard } from './discard';
 import { everyPartitionOf, type StagePlanner } from './stages';
 
 const PUBLISHED = 'published';
@@ -38,16 +38,9 @@ async function inodeOf(path: string): Promise<string | undefined> {
   }
 }
 
-/** The rename comes first: the driver of an earlier attempt may be about to publish from there. */
-async function discard(folder: string): Promise<void> {
-  const doomed = `${folder}.removed`;
-  await rename(folder, doomed);
-  await rm(doomed, { recursive: true, force: true, maxRetries: 3 });
-}
-
 export class OutputFolders {
-  /** The hidden folder of each target that this attempt has saved, or is saving. */
-  private readonly claimed = new Map<string, string>();
+  /** The targets that this attempt has saved, or is saving. */
+  private readonly claimed = new Set<string>();
 
   /** The targets that it has saved at least once. */
   private readonly saved = new Set<string>();
@@ -60,7 +53,8 @@ export class OutputFolders {
     const hidden = join(dirname(target), `.heddle-${applicationId}-${digest(target).slice(0, 8)}`);
     const isFirst = !this.claimed.has(target);
     const work = join(hidden, randomUUID());
-    this.claimed.set(target, hidden);
+    this.claimed.add(target);
+    this.backend.removeAtEnd(hidden);
     const isNeeded = await this.onDisk(target, async () => {
       if (!isAbsolute(path) && (await inodeOf(places.submitFolder)) === undefined) {
         throw unseenOutput(target, places);
@@ -90,19 +84,6 @@ export class OutputFolders {
       await this.onDisk(target, () => this.publish(work, names, target));
     } finally {
       await discard(work).catch(() => undefined);
-    }
-  }
-
-  /** What cannot be removed is hidden, and no reason to fail a job whose output is whole. */
-  close(): void {
-    for (const hidden of this.claimed.values()) {
-      try {
-        // As `discard`, but a process that is exiting runs nothing asynchronous.
-        renameSync(hidden, `${hidden}.removed`);
-        rmSync(`${hidden}.removed`, { recursive: true, force: true, maxRetries: 3 });
-      } catch {
-        continue;
-      }
     }
   }
 

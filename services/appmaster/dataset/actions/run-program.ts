@@ -139,7 +139,10 @@ async function perform(
   }
 }
 
-/** Settles once the default export has, and so have the actions that it did not wait for. */
+/**
+ * Settles once the default export has, and so have the actions that it did not wait for. Later
+ * ones, as from a timer, are still served.
+ */
 export async function runProgram(
   program: ProgramModule,
   args: readonly string[],
@@ -165,10 +168,6 @@ export async function runProgram(
     result.then(forget, forget);
     return result;
   };
-  backend.atEnd(() => {
-    state.perform = undefined;
-    outputs.close();
-  });
   await Reflect.apply(main, undefined, [[...args]]);
   while (running.size > 0) await Promise.all(running);
 }

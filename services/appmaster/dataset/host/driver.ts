@@ -13,6 +13,7 @@ import type { JournalEntry } from '../../job/journal-format';
 import { type ExecutorCredentials, PLAN_FILE, PROGRAM_FILE } from '../../job/plan';
 import { ProgressWriter, type Standing } from '../../job/progress-writer';
 import type { Verdict } from '../../tasks';
+import { discardAll } from '../actions/discard';
 import { connectToShuffle } from './fetcher';
 import { type DatasetPlan, resourcesOf } from './plan';
 import { ProgramStream } from './program-output';
@@ -85,9 +86,11 @@ export async function runDatasetProgram(attempt: DatasetAttempt): Promise<Verdic
     journal: write,
     tell: (message) => program.send(message),
   });
+  const hiddenFolders = new Set<string>();
   const program: ProgramProcess = new ProgramProcess(plan, {
     message: (message) => {
       if (message.kind === 'cancel') stages.cancel(message.jobId);
+      else if (message.kind === 'remove at end') hiddenFolders.add(message.folder);
       else stages.submit(message.jobId, message.stages, message.partitions);
     },
     output: (stream, bytes) => streams[stream].add(bytes),
@@ -113,5 +116,6 @@ export async function runDatasetProgram(attempt: DatasetAttempt): Promise<Verdic
   streams.stderr.end();
   await runner.close();
   await journal.flush();
+  await discardAll(hiddenFolders);
   return verdict;
 }

@@ -24,6 +24,7 @@ export type FromProgram =
       readonly stages: readonly StageData[];
       readonly partitions: readonly number[];
     }
+  | { readonly kind: 'remove at end'; readonly folder: string }
   | { readonly kind: 'cancel'; readonly jobId: number }
   /** It is about to exit, and has said more on its stderr. */
   | { readonly kind: 'failed'; readonly summary: string };

@@ -117,8 +117,8 @@ export function hostProgram(): void {
     enterFolder(places);
     Object.assign(process.env, plan.environment);
     process.argv.splice(2, Infinity, ...plan.args);
-    const atEnd = (end: () => void): void => void process.once('exit', end);
-    const backend = { applicationId, places, parallelism: plan.parallelism, run, atEnd };
+    const removeAtEnd = (folder: string): void => send({ kind: 'remove at end', folder });
+    const backend = { applicationId, places, parallelism: plan.parallelism, run, removeAtEnd };
     await runProgram(await loadModule(), [...plan.args], backend);
   };
   [process.stdout, process.stderr].forEach(makeBlocking);

@@ -2,6 +2,7 @@
 import { createReadStream, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { discardAll } from '../actions/discard';
 import {
   type DriverBackend,
   type MapStatus,
@@ -14,6 +15,7 @@ import {
   type TaskContext,
   TaskEngine,
 } from '../engine';
+import { state } from '../plan/calls';
 
 export class LocalBackend implements DriverBackend {
   readonly applicationId = 'application_1_0001';
@@ -30,7 +32,7 @@ export class LocalBackend implements DriverBackend {
   readonly launched: { stage: Stage; partition: number }[] = [];
   readonly mapOutput = new Map<string, MapStatus[]>();
   private engine = new TaskEngine({});
-  private end: () => void = () => undefined;
+  private readonly hiddenFolders: string[] = [];
 
   constructor() {
     for (const name of ['shuffle', 'shipped', 'work']) mkdirSync(join(this.root, name));
@@ -42,12 +44,15 @@ export class LocalBackend implements DriverBackend {
     const program = { ...exports, default: async () => (result = await main()) };
     this.engine = new TaskEngine(program);
     this.mapOutput.clear();
-    await runProgram(program, [], this).finally(() => this.end());
+    await runProgram(program, [], this).finally(() => {
+      state.perform = undefined;
+      return discardAll(this.hiddenFolders.splice(0));
+    });
     return result;
   }
 
-  atEnd(end: () => void) {
-    this.end = end;
+  removeAtEnd(folder: string) {
+    this.hiddenFolders.push(folder);
   }
 
   async run(
