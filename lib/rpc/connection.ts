@@ -14,6 +14,7 @@ import {
 } from './definition';
 import { HEALTH, SERVING } from './health-protocol';
 import { LeaderSearch, probe } from './leader-search';
+import { PlaintextCredentials } from './plaintext-credentials';
 import { errorOf, isRefusal } from './status';
 import { TlsCredentials } from './tls-credentials';
 
@@ -282,7 +283,7 @@ export class Connection {
   private open(address: string): Channel {
     const tls =
       this.trust && new TlsCredentials(address, this.trust, () => (this.hasVerified = true));
-    const credentials = tls ?? grpc.credentials.createInsecure();
+    const credentials = tls ?? new PlaintextCredentials();
     // The scheme keeps a host named `unix` or `ipv4` from being read as one.
     return {
       address,
