@@ -1,12 +1,7 @@
 import { hasReason, HeddleError, messageOf } from '../lib/errors';
 import { applicationOfAttempt } from '../lib/ids';
 import { abridge, LIMITS } from '../lib/limits';
-import type {
-  AllocateResponse,
-  NodeUpdate,
-  PreemptionMessage,
-  RegisterMasterResponse,
-} from '../lib/protocol/allocate';
+import type { AllocateResponse, NodeUpdate, PreemptionMessage } from '../lib/protocol/allocate';
 import type { Resource } from '../lib/resources';
 import { containerCa } from '../lib/tls/ca-file';
 import type { CaSource } from '../lib/tls/handshake';
@@ -30,7 +25,7 @@ import type { CallOptions, OutageOptions } from './options';
 import { type ControlHandlers, ControlServer } from './rpc/control-server';
 import { Link } from './rpc/link';
 import { fetchCertificate, type MasterCertificate } from './rpc/master-certificate';
-import { MasterSession } from './rpc/master-session';
+import { MasterSession, type Registration } from './rpc/master-session';
 
 const PROGRESS_DELAY_MS = 1000;
 
@@ -101,6 +96,9 @@ export class AmRmClient {
   private refusalListener: ((request: PendingRequest, error: HeddleError) => void) | undefined;
   private preemptionListener: ((message: PreemptionMessage) => void) | undefined;
   private nodeListener: ((updates: readonly NodeUpdate[]) => void) | undefined;
+  private keptListener: ((containers: readonly Container[]) => void) | undefined;
+  /** Until there is a listener for them. */
+  private unclaimed: readonly Container[] = [];
   private readonly preemptionChanges = new PreemptionChanges();
   private progressTimer: NodeJS.Timeout | undefined;
   private stopped: HeddleError | undefined;
@@ -109,7 +107,7 @@ export class AmRmClient {
     private readonly link: Link,
     private readonly state: MasterState,
     private readonly session: MasterSession,
-    registration: RegisterMasterResponse,
+    registration: Registration,
     private readonly control: ControlServer | undefined,
     private certificate: MasterCertificate | undefined,
   ) {
@@ -127,7 +125,9 @@ export class AmRmClient {
       (client, action, signal) => session.authorize(client, action, signal),
       certificate,
     );
+    this.registered(registration);
     const running = session.run({
+      onRegistration: (again) => this.registered(again),
       onResponse: (news, response) => this.deliver(news, response),
       onRefusal: (request, error) => this.refuse(request, error),
     });
@@ -256,6 +256,16 @@ export class AmRmClient {
     this.nodeListener = listener;
   }
 
+  /**
+   * Sets the listener for the containers that earlier attempts have left, under
+   * `keepContainersAcrossApplicationAttempts`. It gets those known so far before this returns, and
+   * any others ahead of the next grant. Some may have ended: `waitForExit` tells of each.
+   */
+  onKeptContainers(listener: (containers: readonly Container[]) => void): void {
+    this.keptListener = listener;
+    this.offerKept([]);
+  }
+
   /** Asks for containers that go to the `onAllocation` listener. Returns the request's id. */
   addRequest(request: ContainerRequest): number {
     if (!this.allocationListener) {
@@ -378,15 +388,30 @@ export class AmRmClient {
     this.removeRequest(requestId);
   }
 
-  private deliver({ matched, offered, completed }: News, response: AllocateResponse): void {
+  private registered({ nmTokensFromPreviousAttempts, kept }: Registration): void {
+    for (const { nodeId, token } of nmTokensFromPreviousAttempts) this.nmTokens.set(nodeId, token);
+    this.offerKept(kept);
+  }
+
+  private offerKept(containers: readonly Container[]): void {
+    const all = [...this.unclaimed, ...containers];
+    this.unclaimed = this.keptListener ? [] : all;
+    if (all.length > 0 && !this.stopped) this.keptListener?.(all);
+  }
+
+  private deliver({ matched, offered, kept, completed }: News, response: AllocateResponse): void {
     for (const { nodeId, token } of response.nmTokens) this.nmTokens.set(nodeId, token);
+    if (kept.length > 0) this.offerKept(kept);
     for (const { requestId, container } of matched) this.inboxes.get(requestId)?.put(container);
     for (const completion of completed) this.exits.put(completion);
     if (this.stopped) return;
     if (response.updatedNodes?.length) this.nodeListener?.(response.updatedNodes);
     this.allocationListener?.({
       granted: offered,
-      completed: completed.filter(({ container }) => matcherOf(container) === 'listener'),
+      completed: completed.filter(
+        ({ container }) =>
+          matcherOf(container) === 'listener' && !this.state.isInherited(container.id),
+      ),
       headroom: response.headroom,
       numClusterNodes: response.numClusterNodes,
     });

@@ -42,6 +42,8 @@ export interface FileIdentity {
 export interface NmIdentity {
   readonly kind: 'nm';
   readonly applicationId: string;
+  /** The number of the ApplicationMaster's attempt. The RM's own tokens have none. */
+  readonly attempt?: number | undefined;
   readonly nodeId: string;
   readonly user: string;
 }

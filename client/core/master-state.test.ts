@@ -21,7 +21,7 @@ function setUp() {
     const response = rm.allocate(request);
     if (!response) {
       refused.push(...state.applyRefusal(request));
-      return { matched: [], offered: [], completed: [] };
+      return { matched: [], offered: [], kept: [], completed: [] };
     }
     const news = state.applyResponse(request, response);
     hooks.listener?.(news);
@@ -147,7 +147,7 @@ describe('grants', () => {
     ask();
     beat();
     rm.complete(rm.grant(0)!, -100);
-    expect(beat()).toEqual({ matched: [], offered: [], completed: [] });
+    expect(beat()).toEqual({ matched: [], offered: [], kept: [], completed: [] });
     settle();
     expect(rm.wanted()).toBe(1);
   });

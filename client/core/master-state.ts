@@ -12,6 +12,7 @@ import {
   ANY_LOCATION,
   type KnownContainer,
 } from '../../lib/protocol/allocate';
+import type { Container as Grant } from '../../lib/protocol/containers';
 import { AskTable, matcherOf } from './ask-table';
 import { Gangs } from './gangs';
 import {
@@ -38,6 +39,8 @@ export interface News {
   readonly matched: readonly Match[];
   /** Grants that the listener may accept. */
   readonly offered: readonly Container[];
+  /** Earlier attempts' containers. */
+  readonly kept: readonly Container[];
   readonly completed: readonly Completion[];
 }
 
@@ -63,6 +66,8 @@ export class MasterState {
   private responseId = 0;
   /** Granted and not yet reported complete. */
   private readonly live = new Map<string, Container>();
+  /** Every earlier attempt's container that was heard of. A restarted RM may name one again. */
+  private readonly inherited = new Set<string>();
   private readonly unaccepted = new Map<string, Offer>();
   private readonly released = new Set<string>();
   private readonly unsentReleases = new Set<string>();
@@ -78,6 +83,22 @@ export class MasterState {
 
   isLive(containerId: string): boolean {
     return this.live.has(containerId);
+  }
+
+  isInherited(containerId: string): boolean {
+    return this.inherited.has(containerId);
+  }
+
+  /** Takes on earlier attempts' containers, and returns those that are new. */
+  inherit(announced: readonly Grant[] = []): Container[] {
+    const kept = announced
+      .filter(({ id }) => !this.inherited.has(id))
+      .map((grant) => ({ ...grant, host: parseAddress(grant.nodeId).host }));
+    for (const container of kept) {
+      this.inherited.add(container.id);
+      this.live.set(container.id, container);
+    }
+    return kept;
   }
 
   knownContainers(): KnownContainer[] {
@@ -154,6 +175,7 @@ export class MasterState {
 
   applyResponse(request: AllocateRequest, response: AllocateResponse): News {
     this.responseId = response.responseId;
+    const kept = this.inherit(response.containersFromPreviousAttempts);
     const ended = new Set(response.completedContainers.map(({ containerId }) => containerId));
     const granted: Container[] = [];
     const members: Container[] = [];
@@ -183,6 +205,7 @@ export class MasterState {
         ...this.match(granted.filter((container) => matcherOf(container) === 'sdk')),
       ],
       offered: granted.filter((container) => matcherOf(container) === 'listener'),
+      kept,
       completed,
     };
   }

@@ -9,7 +9,8 @@ import { type CaSource, trusting } from '../../lib/tls/handshake';
 import type { OutageOptions } from '../options';
 
 const USER_OUTAGE_MS = 5 * 60_000;
-const CONTAINER_OUTAGE_MS = 15 * 60_000;
+/** Its node stops a container that is no longer wanted, so it need not give up by itself. */
+const CONTAINER_OUTAGE_MS = Infinity;
 const FIRST_CONTACT_RETRY_MS = 1000;
 /** For an address that takes the connection and stays silent. A busy machine needs this much. */
 const FIRST_CONTACT_TIMEOUT_MS = 5000;
@@ -94,6 +95,11 @@ export class Link {
     }
     const retry = this.retryOptions(signal);
     yield* resuming(() => open({ signal: retry.signal }), retry);
+  }
+
+  /** Sends the next call to the next address. */
+  moveOn(): void {
+    this.connection.moveOn();
   }
 
   close(): void {

@@ -12,14 +12,19 @@ import { ApplicationMasterServiceDefinition } from '../../lib/rpc/generated/hedd
 import * as wire from '../../lib/rpc/wire/application-master';
 import type { ClientIdentity } from '../../lib/tokens';
 import type { MasterState, News } from '../core/master-state';
-import type { PendingRequest } from '../core/requests';
+import type { Container, PendingRequest } from '../core/requests';
 import type { Link } from './link';
 
 const WATCH_PAUSE_MS = 500;
 
 export type MasterAddress = Omit<RegisterMasterRequest, 'knownContainers'>;
 
+export interface Registration extends RegisterMasterResponse {
+  readonly kept: readonly Container[];
+}
+
 export interface SessionListener {
+  onRegistration(registration: Registration): void;
   onResponse(news: News, response: AllocateResponse): void;
   onRefusal(request: PendingRequest, error: HeddleError): void;
 }
@@ -53,7 +58,7 @@ export class MasterSession {
     this.rm = link.stub(ApplicationMasterServiceDefinition);
   }
 
-  async register(signal?: AbortSignal): Promise<RegisterMasterResponse> {
+  async register(signal?: AbortSignal): Promise<Registration> {
     const request = { ...this.address, knownContainers: this.state.knownContainers() };
     const response = await this.link.call(
       async (call) => this.fresh(await this.rm.registerApplicationMaster(request, call)),
@@ -61,7 +66,11 @@ export class MasterSession {
     );
     this.heartbeatIntervalMs = response.heartbeatIntervalMs;
     this.state.restart();
-    return wire.registerMasterResponseFromWire(response);
+    const registration = wire.registerMasterResponseFromWire(response);
+    return {
+      ...registration,
+      kept: this.state.inherit(registration.containersFromPreviousAttempts),
+    };
   }
 
   async authorize(
@@ -115,7 +124,7 @@ export class MasterSession {
 
   private async allocate(request: AllocateRequest, listener: SessionListener): Promise<void> {
     const { signal } = this.stopping;
-    const message = wire.allocateRequestToWire(request);
+    const message = wire.allocateRequestToWire({ ...request, epoch: this.epoch });
     let response: AllocateResponse;
     try {
       response = wire.allocateResponseFromWire(
@@ -126,7 +135,7 @@ export class MasterSession {
       );
     } catch (error) {
       if (hasReason(error, 'NOT_REGISTERED')) {
-        await this.register(signal);
+        listener.onRegistration(await this.register(signal));
         void this.watch();
       } else if (isBadAsk(error) && request.ask.length > 0) {
         for (const dropped of this.state.applyRefusal(request)) listener.onRefusal(dropped, error);
@@ -154,6 +163,7 @@ export class MasterSession {
 
   private fresh<Reply extends { readonly epoch: number }>(reply: Reply): Reply {
     if (reply.epoch < this.epoch) {
+      this.link.moveOn();
       throw new HeddleError('UNAVAILABLE', 'A ResourceManager that has been replaced answered.');
     }
     this.epoch = reply.epoch;

@@ -36,6 +36,8 @@ export interface RegisterMasterResponse {
   readonly heartbeatIntervalMs: number;
   readonly fileToken: string;
   readonly clientToAmTokenMasterKey: Uint8Array;
+  readonly containersFromPreviousAttempts: readonly Container[];
+  readonly nmTokensFromPreviousAttempts: readonly NmToken[];
 }
 
 /** One row of the ask table. */
@@ -73,6 +75,8 @@ export interface PreemptionMessage {
 }
 
 export interface AllocateRequest {
+  /** The highest seen. */
+  readonly epoch?: number | undefined;
   readonly responseId: number;
   readonly progress: number;
   readonly ask: readonly ResourceRequest[];
@@ -96,6 +100,7 @@ export interface AllocateResponse {
   readonly numClusterNodes: number;
   readonly preemption?: PreemptionMessage | undefined;
   readonly updatedNodes?: readonly NodeUpdate[] | undefined;
+  readonly containersFromPreviousAttempts?: readonly Container[] | undefined;
 }
 
 export interface NodeUpdate {

@@ -52,6 +52,8 @@ export interface ApplicationSubmissionContext {
   readonly maxAppAttempts?: number | undefined;
   /** Failures older than this no longer count against the attempts. Default: they always count. */
   readonly attemptFailuresValidityIntervalMs?: number | undefined;
+  /** Leaves a failed attempt's containers running, for the next one. Default: they are stopped. */
+  readonly keepContainersAcrossApplicationAttempts?: boolean | undefined;
   /** The application is killed this long after submission. Default: the queue's, usually never. */
   readonly lifetimeMs?: number | undefined;
   /** Names the framework, for listings. */

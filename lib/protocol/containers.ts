@@ -28,6 +28,8 @@ export interface ContainerStatus {
   readonly diagnostics: string;
   /** Once complete: the most real memory that it was seen to use, if it was ever measured. */
   readonly peakMemoryMb?: number | undefined;
+  /** Once complete: set if its node knows that its program never started. */
+  readonly neverRan?: boolean | undefined;
 }
 
 /** Real use, as last measured. */

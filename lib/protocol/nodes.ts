@@ -76,6 +76,7 @@ export interface NodeContainer {
 }
 
 export interface RegisterNodeRequest {
+  readonly highestEpoch?: number | undefined;
   readonly capacity: Resource;
   readonly rack: string;
   readonly label?: string | undefined;
@@ -98,6 +99,7 @@ export interface RegisterNodeResponse extends NodeKeys {
   readonly registration: number;
   readonly heartbeatIntervalMs: number;
   readonly applicationMasterAddresses: readonly string[];
+  readonly currentAttempts?: readonly string[] | undefined;
 }
 
 export interface NodeHeartbeat {
@@ -118,6 +120,7 @@ export interface LaunchOrder {
 }
 
 export interface StopOrder {
+  readonly onlyIfUnstarted?: boolean | undefined;
   readonly containerId: string;
   readonly exitStatus: number;
   readonly diagnostics: string;
@@ -130,6 +133,8 @@ export interface NodeOrders {
   readonly epoch: number;
   /** Set when they have changed. They replace the node's. */
   readonly keys?: NodeKeys | undefined;
+  /** Attempts that have replaced others. */
+  readonly currentAttempts?: readonly string[] | undefined;
   readonly containersToLaunch: readonly LaunchOrder[];
   readonly containersToStop: readonly StopOrder[];
   readonly containersToForget: readonly string[];

@@ -256,6 +256,12 @@ export class Connection {
     return Object.fromEntries(callers) as Stub<Service>;
   }
 
+  /** For an answer, or a silence, that shows this address to be the wrong one. */
+  moveOn(): void {
+    const address = this.search?.address;
+    if (address !== undefined) this.search?.failed(address, new Error('It was passed over.'));
+  }
+
   /** Later calls fail with CANCELLED. Streams that are open stay so until their signals abort. */
   close(): void {
     this.closed = true;

@@ -104,6 +104,7 @@ async function startIn(
       devices,
       version: VERSION,
       storageId,
+      epoch: membership?.epoch,
       enforcement: enforcer.mode,
     };
     const cacheBytes = fileCacheMb * 2 ** 20;

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { formatJoinToken, parseJoinToken } from '../../lib/credentials';
 import { ExitStatus } from '../../lib/exit-status';
 import { SILENT_LOGGER } from '../../lib/logger';
 import { isAlive, sendSignal } from '../../lib/processes';
@@ -9,6 +10,7 @@ import { ContainerManagerServiceDefinition } from '../../lib/rpc/generated/heddl
 import { LogServiceDefinition } from '../../lib/rpc/generated/heddle/v1/logs';
 import { isServing } from '../../lib/rpc/health';
 import { launchContextToWire } from '../../lib/rpc/wire/common';
+import { ScriptedTracker } from './testing/scripted-tracker';
 import { until, urlOf, useScratch } from './testing/support';
 import { sh, TestNode } from './testing/test-node';
 import { containerId, nmToken } from './testing/tokens';
@@ -218,6 +220,23 @@ describe('a restart', () => {
     await node.tracker.start();
     await node.start();
     expect(await node.result(start.containerId)).toMatchObject({ exitStatus: ExitStatus.ABORTED });
+    expect(node.tracker.statuses.get(start.containerId)).toMatchObject({ neverRan: true });
+  });
+
+  test('remembers the epoch, and passes over an RM with a lower one', async () => {
+    node.tracker.epoch = 5;
+    await node.start();
+    await node.node.stop('leave');
+    const deposed = await new ScriptedTracker().start();
+    try {
+      const addresses = [deposed.address, node.tracker.address];
+      const joinToken = formatJoinToken({ ...parseJoinToken(node.tracker.joinToken), addresses });
+      await node.start({ joinToken });
+      expect(deposed.registrations).toMatchObject([{ highestEpoch: 5 }]);
+      expect(node.tracker.registrations).toHaveLength(2);
+    } finally {
+      await deposed.stop();
+    }
   });
 
   test("stop('kill') ends adopted containers too, and unregisters with their ends", async () => {

@@ -21,6 +21,8 @@ export interface Membership {
   readonly addresses: readonly string[];
   /** The CAs to trust, as PEM. Without them, the cluster is plaintext. */
   readonly ca?: string | undefined;
+  /** The highest seen since the node joined. */
+  readonly epoch?: number | undefined;
 }
 
 export interface NodeIdentityRecord {
@@ -61,7 +63,8 @@ async function read<Stored>(
 function isSoundIdentity({ storageId, membership }: Partial<NodeIdentityRecord>): boolean {
   if (typeof storageId !== 'string') return false;
   if (membership === undefined) return true;
-  const { nodeId, nodeToken, addresses, ca = '' } = membership;
+  const { nodeId, nodeToken, addresses, ca = '', epoch = 0 } = membership;
+  if (!Number.isSafeInteger(epoch)) return false;
   return [nodeId, nodeToken, ca, ...addresses].every((field) => typeof field === 'string');
 }
 

@@ -43,10 +43,13 @@ export class TrackerLink implements TrackerEffects {
   private hasRegistered = false;
   private storedCa: string | undefined;
   private stopRenewing: (() => void) | undefined;
+  /** The highest seen since the node joined. */
+  private epoch: number;
   private stream: { send(heartbeat: NodeHeartbeat): void; drop(): void } | undefined;
 
   constructor(private readonly options: LinkOptions) {
     const { nodeId, joinToken, stored, logger } = options;
+    this.epoch = stored?.epoch ?? 0;
     this.nodeToken = stored?.nodeId === nodeId ? stored.nodeToken : undefined;
     if (this.nodeToken === undefined && !joinToken) {
       const cause = stored
@@ -91,8 +94,9 @@ export class TrackerLink implements TrackerEffects {
     this.stream?.send(heartbeat);
   }
 
-  dropStream(): void {
+  dropStream(next?: 'elsewhere'): void {
     this.stream?.drop();
+    if (next) this.client.moveOn();
   }
 
   readonly download: FileSource = (request, signal) => this.client.download(request, signal);
@@ -129,6 +133,7 @@ export class TrackerLink implements TrackerEffects {
   private async join(driver: CoreDriver, { secret }: JoinToken): Promise<void> {
     this.nodeToken = await this.client.join(this.options.nodeId, secret, this.stopping.signal);
     this.tokenIsUntried = true;
+    this.epoch = 0;
     driver.ask((core) => core.joined());
     await this.storeMembership(this.nodeToken);
   }
@@ -136,7 +141,7 @@ export class TrackerLink implements TrackerEffects {
   private async storeMembership(nodeToken: string): Promise<void> {
     const { nodeId, store, certificates } = this.options;
     const ca = certificates?.ca;
-    await store({ nodeId, nodeToken, addresses: this.addresses, ca });
+    await store({ nodeId, nodeToken, addresses: this.addresses, ca, epoch: this.epoch });
     this.storedCa = ca;
   }
 
@@ -157,6 +162,16 @@ export class TrackerLink implements TrackerEffects {
     this.stopRenewing = keepChecking(check, CERTIFICATE_CHECK_MS, this.options.logger);
   }
 
+  /** Before any order of that epoch is obeyed. A full disk must not keep completions from the RM. */
+  private async storeEpoch(epoch: number): Promise<void> {
+    if (epoch < this.epoch) this.client.moveOn();
+    if (epoch <= this.epoch) return;
+    this.epoch = epoch;
+    await this.storeMembership(this.nodeToken ?? '').catch((error: unknown) => {
+      this.options.logger.warn({ epoch, cause: messageOf(error) }, 'Could not store the epoch');
+    });
+  }
+
   private async register(driver: CoreDriver): Promise<void> {
     const { nodeId, joinToken, stored, certificates, logger } = this.options;
     const { signal } = this.stopping;
@@ -170,6 +185,7 @@ export class TrackerLink implements TrackerEffects {
     await this.storeChangedCa();
     this.hasRegistered = true;
     this.tokenIsUntried = false;
+    await this.storeEpoch(response.epoch);
     signal.throwIfAborted();
     driver.ask((core) => core.registered(response));
     const { epoch } = response;

@@ -25,6 +25,7 @@ export function registerMasterResponseToWire(
     ...response,
     minimumCapability: resourceToWire(response.minimumCapability),
     maximumCapability: resourceToWire(response.maximumCapability),
+    containersFromPreviousAttempts: response.containersFromPreviousAttempts.map(containerToWire),
   };
 }
 
@@ -35,11 +36,13 @@ export function registerMasterResponseFromWire(
     ...response,
     minimumCapability: resourceFromWire(response.minimumCapability),
     maximumCapability: resourceFromWire(response.maximumCapability),
+    containersFromPreviousAttempts: response.containersFromPreviousAttempts.map(containerFromWire),
   };
 }
 
 export function allocateRequestToWire(request: AllocateRequest): wire.AllocateRequest {
   return {
+    epoch: request.epoch ?? 0,
     responseId: request.responseId,
     progress: request.progress,
     ask: request.ask.map(({ label, gang, ...row }) => ({
@@ -58,6 +61,7 @@ export function allocateRequestToWire(request: AllocateRequest): wire.AllocateRe
 
 export function allocateRequestFromWire(request: wire.AllocateRequest): AllocateRequest {
   return {
+    epoch: request.epoch,
     responseId: request.responseId,
     progress: request.progress,
     ask: request.ask.map(({ nodeLabelExpression, ...row }) => ({
@@ -77,6 +81,9 @@ export function allocateResponseToWire(response: AllocateResponse): wire.Allocat
   return {
     ...rest,
     allocatedContainers: response.allocatedContainers.map(containerToWire),
+    containersFromPreviousAttempts: (response.containersFromPreviousAttempts ?? []).map(
+      containerToWire,
+    ),
     completedContainerStatuses: completedContainers.map(containerStatusToWire),
     headroom: resourceToWire(response.headroom),
     updatedNodes: (response.updatedNodes ?? []).map((update) => ({
@@ -95,6 +102,7 @@ export function allocateResponseFromWire(response: wire.AllocateResponse): Alloc
   return {
     ...rest,
     allocatedContainers: response.allocatedContainers.map(containerFromWire),
+    containersFromPreviousAttempts: response.containersFromPreviousAttempts.map(containerFromWire),
     completedContainers: completedContainerStatuses.map(completedContainerFromWire),
     headroom: resourceFromWire(response.headroom),
     updatedNodes: response.updatedNodes.map((update) => ({

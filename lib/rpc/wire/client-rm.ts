@@ -56,6 +56,8 @@ export function submissionToWire(
     resource: context.resource && resourceToWire(context.resource),
     maxAppAttempts: context.maxAppAttempts ?? 0,
     attemptFailuresValidityIntervalMs: context.attemptFailuresValidityIntervalMs ?? 0,
+    keepContainersAcrossApplicationAttempts:
+      context.keepContainersAcrossApplicationAttempts ?? false,
     lifetimeMs: context.lifetimeMs ?? 0,
     applicationType: context.applicationType ?? '',
     applicationTags: context.tags ?? [],
@@ -84,6 +86,7 @@ export function submissionFromWire(
     resource: context.resource && resourceFromWire(context.resource),
     maxAppAttempts: ifSet(context.maxAppAttempts),
     attemptFailuresValidityIntervalMs: ifSet(context.attemptFailuresValidityIntervalMs),
+    keepContainersAcrossApplicationAttempts: context.keepContainersAcrossApplicationAttempts,
     lifetimeMs: ifSet(context.lifetimeMs),
     applicationType: ifSet(context.applicationType),
     tags: context.applicationTags,

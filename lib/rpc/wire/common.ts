@@ -70,6 +70,7 @@ export function containerStatusToWire(status: ContainerStatus): wire.ContainerSt
     ...status,
     state: wire.ContainerState[status.state],
     peakMemoryMb: status.peakMemoryMb ?? 0,
+    neverRan: status.neverRan ?? false,
   };
 }
 
@@ -78,6 +79,7 @@ export function containerStatusFromWire(status: wire.ContainerStatus): Container
     ...status,
     state: enumFromWire('state', wire.ContainerState, status.state),
     peakMemoryMb: ifSet(status.peakMemoryMb),
+    neverRan: status.neverRan || undefined,
   };
 }
 
@@ -87,6 +89,7 @@ export function completedContainerFromWire(status: wire.ContainerStatus): Comple
     state: 'COMPLETE',
     exitStatus: status.exitStatus ?? ExitStatus.INVALID,
     peakMemoryMb: ifSet(status.peakMemoryMb),
+    neverRan: status.neverRan || undefined,
   };
 }
 

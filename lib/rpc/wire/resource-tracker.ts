@@ -16,6 +16,7 @@ export function registerNodeRequestToWire(
 ): wire.RegisterNodeManagerRequest {
   return {
     ...request,
+    highestEpoch: request.highestEpoch ?? 0,
     label: request.label ?? '',
     enforcement: request.enforcement ?? '',
     health: request.health,
@@ -66,9 +67,13 @@ export function heartbeatReplyToWire(reply: NodeHeartbeatReply): wire.NodeHeartb
         ...order,
         launchContext: launchContextToWire(order.launchContext),
       }));
-      return {
-        message: { $case: 'orders', orders: { ...reply, keys: reply.keys, containersToLaunch } },
-      };
+      const containersToStop = reply.containersToStop.map((order) => ({
+        ...order,
+        onlyIfUnstarted: order.onlyIfUnstarted ?? false,
+      }));
+      const { keys, currentAttempts = [] } = reply;
+      const orders = { ...reply, keys, currentAttempts, containersToLaunch, containersToStop };
+      return { message: { $case: 'orders', orders } };
     }
   }
 }

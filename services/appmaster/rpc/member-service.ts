@@ -8,7 +8,7 @@ import { driverConnection } from './driver-connection';
 import { outputFromWire, outputToWire } from './executor-service';
 
 /** The driver may be waiting out an absence of the ResourceManager. */
-const KEEP_TIMEOUT_MS = 15 * 60_000;
+const KEEP_TIMEOUT_MS = Infinity;
 
 /** Resolves with the gang's port when the member may start, or with nothing if it never will. */
 export type Admit = (memberId: number, readiness: Readiness) => Promise<number | undefined>;

@@ -31,6 +31,8 @@ export const CONTAINER_LIFECYCLE = new Lifecycle<ContainerPhase, ContainerEvent>
 export interface Outcome {
   readonly exitStatus: number;
   readonly diagnostics: string;
+  /** Set if its program provably never started, so that it is safe to run elsewhere. */
+  readonly neverRan?: true;
 }
 
 export interface Sample {

@@ -39,7 +39,8 @@ interface Application {
 
 export function completion(containerId: string, outcome: Outcome): ContainerStatus {
   const diagnostics = abridge(outcome.diagnostics, LIMITS.containerDiagnosticsLength);
-  return { containerId, state: 'COMPLETE', exitStatus: outcome.exitStatus, diagnostics };
+  const { exitStatus, neverRan } = outcome;
+  return { containerId, state: 'COMPLETE', exitStatus, diagnostics, neverRan };
 }
 
 function statusOf({ state, record, stuck = '' }: Container): ContainerStatus {
@@ -48,9 +49,14 @@ function statusOf({ state, record, stuck = '' }: Container): ContainerStatus {
   return { containerId, state: 'RUNNING', diagnostics: stuck };
 }
 
+/** A program is released only after its pid has been stored, and never after a stop. */
+function stoppedAs({ record }: Container, outcome: Outcome): Outcome {
+  return record.process ? outcome : { ...outcome, neverRan: true };
+}
+
 function unrecorded(failure: string): Outcome {
   const diagnostics = `The node could not record the container: ${failure}.`;
-  return { exitStatus: ExitStatus.DISKS_FAILED, diagnostics };
+  return { exitStatus: ExitStatus.DISKS_FAILED, diagnostics, neverRan: true };
 }
 
 export class Containers implements RuntimeEvents {
@@ -70,6 +76,10 @@ export class Containers implements RuntimeEvents {
 
   get applicationIds(): string[] {
     return [...this.applications.keys()];
+  }
+
+  hasApplication(applicationId: string): boolean {
+    return this.applications.get(applicationId)?.finished === false;
   }
 
   /** Of those whose room is not free yet. */
@@ -128,7 +138,7 @@ export class Containers implements RuntimeEvents {
   stop(containerId: string, outcome: Outcome): void {
     const container = this.get(containerId);
     if (!CONTAINER_LIFECYCLE.apply(container, 'stop')) return;
-    this.update(container, { outcome }, () => {
+    this.update(container, { outcome: stoppedAs(container, outcome) }, () => {
       if (container.state !== 'KILLING') return;
       this.effects.runtime.kill(containerId, container.record.killGraceMs);
     });
@@ -139,7 +149,7 @@ export class Containers implements RuntimeEvents {
     for (const [containerId, container] of this.byId) {
       if (container.record.complete) continue;
       if (CONTAINER_LIFECYCLE.apply(container, 'stop')) {
-        container.record = { ...container.record, outcome };
+        container.record = { ...container.record, outcome: stoppedAs(container, outcome) };
       }
       const killGraceMs = Math.min(container.record.killGraceMs, graceMs);
       this.update(container, { killGraceMs }, () => {

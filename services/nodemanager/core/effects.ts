@@ -50,8 +50,11 @@ export interface RuntimeEvents {
 
 export interface TrackerEffects {
   send(heartbeat: NodeHeartbeat): void;
-  /** Closes the stream. The shell opens another, after registering if the core needs that. */
-  dropStream(): void;
+  /**
+   * Closes the stream. The shell opens another, after registering if the core needs that, and
+   * `elsewhere` at the next RM's address.
+   */
+  dropStream(next?: 'elsewhere'): void;
 }
 
 export interface NodeEffects {

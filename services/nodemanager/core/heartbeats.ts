@@ -78,7 +78,7 @@ export class Heartbeats {
     this.timer?.cancel();
     this.timer = this.clock.timers.at(this.clock.nowMs + REPLY_TIMEOUT_MS, () => {
       this.streamClosed();
-      this.effects.dropStream();
+      this.effects.dropStream('elsewhere');
     });
     this.effects.send(this.unanswered);
   }

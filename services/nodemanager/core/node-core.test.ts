@@ -385,7 +385,7 @@ describe('heartbeats', () => {
     scene.start(A);
     scene.flush();
     scene.core.advance(REPLY_TIMEOUT_MS);
-    expect(scene.take()).toEqual([`launch ${A}`, 'dropStream']);
+    expect(scene.take()).toEqual([`launch ${A}`, 'dropStream elsewhere']);
     scene.end(A, ExitStatus.INVALID);
     scene.core.streamOpened();
     expect(scene.beats[2]).toEqual(scene.beats[1]);
@@ -429,11 +429,54 @@ describe('heartbeats', () => {
   test('a lower epoch is refused, until the node joins anew', () => {
     const scene = new Scene().register(1, 5);
     scene.order({ epoch: 4, containersToLaunch: [launchOrder(A, { epoch: 5 })] });
-    expect(scene.take()).toEqual(['dropStream']);
+    expect(scene.take()).toEqual(['dropStream elsewhere']);
     expect(reasonOf(() => scene.register(2, 4))).toBe('UNAVAILABLE');
     scene.core.joined();
     expect(reasonOf(() => scene.register(1, 1))).toBe('accepted');
   });
+});
+
+describe('an attempt that has been replaced', () => {
+  const SECOND = 'appattempt_1700_0001_000002';
+  const use = ({ core }: Scene, attempt?: number, application = 1) =>
+    reasonOf(() => core.authenticate(nmToken(nodeId, application, attempt)));
+
+  test.each<[string, (scene: Scene) => unknown]>([
+    ['an order', (scene) => scene.order({ currentAttempts: [SECOND] })],
+    ["its successor's token", (scene) => use(scene, 2)],
+    [
+      'a registration',
+      ({ core }) => core.registered({ ...registrationOf(nodeId, 2), currentAttempts: [SECOND] }),
+    ],
+  ])('is refused after %s', (_, tell) => {
+    const scene = new Scene().register();
+    scene.run(A);
+    expect(use(scene, 1)).toBe('accepted');
+    tell(scene);
+    expect(use(scene, 1)).toBe('ATTEMPT_NOT_FOUND');
+    expect([use(scene, 2), use(scene), use(scene, 1, 2)]).toEqual(Array(3).fill('accepted'));
+  });
+
+  test('loses its unused grants, and under keeping nothing that it had started', () => {
+    const scene = new Scene().register();
+    scene.run(A);
+    scene.order({
+      containersToStop: [A, B].map((id) => ({ ...stopOrder(id), onlyIfUnstarted: true })),
+    });
+    scene.flush();
+    expect(scene.take()).toEqual([]);
+    expect(scene.lastStatuses).toMatchObject([{ containerId: B, neverRan: true }]);
+    expect(reasonOf(() => scene.start(B))).toBe('STALE_GRANT');
+  });
+});
+
+test('a container that is stopped says whether its program could have run', () => {
+  const scene = new Scene().register();
+  scene.run(A);
+  scene.start(B);
+  scene.order({ containersToStop: [stopOrder(A), stopOrder(B)] });
+  for (const id of [A, B]) scene.end(id);
+  expect([A, B].map((id) => scene.core.containers.status(id)?.neverRan)).toEqual([undefined, true]);
 });
 
 test('unregistering carries an end that a cut-off registration was to deliver', () => {

@@ -25,6 +25,7 @@ import type { ContainerRecord } from './container';
 import { completion, Containers } from './containers';
 import { assignDevices } from './devices';
 import type { NodeEffects } from './effects';
+import { AttemptFences } from './fences';
 import { Heartbeats } from './heartbeats';
 import { checkServiceData, type OfferedService } from './service-data';
 
@@ -43,6 +44,8 @@ export interface NodeFacts {
   readonly devices?: Devices | undefined;
   readonly version: string;
   readonly storageId: string;
+  /** The highest that an earlier run of the NodeManager saw. */
+  readonly epoch?: number | undefined;
   readonly enforcement?: string;
   readonly services?: readonly OfferedService[];
 }
@@ -67,13 +70,15 @@ export class NodeCore {
   private readonly changes = new Map<string, ContainerStatus>();
   /** Set while the node is registered. */
   private heartbeats: Heartbeats | undefined;
-  private highestEpoch = 0;
+  private highestEpoch: number;
+  private readonly fences = new AttemptFences((id) => this.containers.hasApplication(id));
   private health: NodeHealth | undefined;
 
   constructor(
     private readonly node: NodeFacts,
     private readonly effects: NodeEffects,
   ) {
+    this.highestEpoch = node.epoch ?? 0;
     this.admission = new Admission(node.nodeId, this.clock);
     this.containers = new Containers(this.clock, effects, (status) => this.report(status));
   }
@@ -115,6 +120,7 @@ export class NodeCore {
       containers,
       runningApplications,
       health: this.health,
+      highestEpoch: this.highestEpoch,
     };
   }
 
@@ -122,10 +128,11 @@ export class NodeCore {
     if (response.epoch < this.highestEpoch) {
       throw new HeddleError(
         'UNAVAILABLE',
-        `The ResourceManager is at epoch ${response.epoch}, but this node has seen ${this.highestEpoch}. If it was restored from a backup, restart this NodeManager.`,
+        `The ResourceManager is at epoch ${response.epoch}, but this node has seen ${this.highestEpoch}, so it has been replaced.`,
       );
     }
     this.highestEpoch = response.epoch;
+    this.fences.raise(response.currentAttempts);
     this.admission.openFor(response);
     this.heartbeats = new Heartbeats(
       response,
@@ -184,14 +191,16 @@ export class NodeCore {
       this.effects.tracker.dropStream();
     } else if (reply.epoch < this.highestEpoch) {
       this.streamClosed();
-      this.effects.tracker.dropStream();
+      this.effects.tracker.dropStream('elsewhere');
     } else {
       this.heartbeats?.receive(reply, (orders) => this.obey(orders));
     }
   }
 
   authenticate(token: string): NmIdentity {
-    return this.admission.authenticate(token);
+    const caller = this.admission.authenticate(token);
+    this.fences.check(caller);
+    return caller;
   }
 
   /** Throws a refusal, which leaves the lease unused. Otherwise `done` follows the write. */
@@ -203,6 +212,8 @@ export class NodeCore {
     const lease = this.admission.readLease(request.containerId, request.containerToken);
     checkOwner(caller, lease.containerId);
     this.start(lease, request.launchContext, '', done);
+    // This may be the application's first container here.
+    this.fences.check(caller);
   }
 
   stopContainer(caller: NmIdentity, containerId: string): void {
@@ -280,17 +291,22 @@ export class NodeCore {
     for (const order of orders.containersToStop) this.obeyStop(order);
     for (const order of orders.containersToLaunch) this.obeyLaunch(order);
     for (const containerId of orders.containersToForget) this.containers.forget(containerId);
-    for (const id of orders.finishedApplications) this.containers.finishApplication(id);
+    this.fences.raise(orders.currentAttempts);
+    for (const id of orders.finishedApplications) {
+      this.containers.finishApplication(id);
+      this.fences.forget(id);
+    }
   }
 
-  private obeyStop({ containerId, exitStatus, diagnostics, expiresAtMs }: StopOrder): void {
+  private obeyStop(order: StopOrder): void {
+    const { containerId, exitStatus, diagnostics, expiresAtMs } = order;
     const status = this.containers.status(containerId);
     if (status?.state === 'RUNNING') {
-      this.containers.stop(containerId, { exitStatus, diagnostics });
+      if (!order.onlyIfUnstarted) this.containers.stop(containerId, { exitStatus, diagnostics });
       return;
     }
     this.admission.spend(containerId, 'revoked', expiresAtMs);
-    this.report(status ?? completion(containerId, { exitStatus, diagnostics }));
+    this.report(status ?? completion(containerId, { exitStatus, diagnostics, neverRan: true }));
   }
 
   private obeyLaunch(order: LaunchOrder): void {
@@ -304,7 +320,9 @@ export class NodeCore {
       if (this.containers.status(containerId) || this.changes.has(containerId)) return;
       const blameless = LAPSED.includes(error.reason);
       const exitStatus = blameless ? ExitStatus.ABORTED : ExitStatus.INVALID;
-      this.report(completion(containerId, { exitStatus, diagnostics: error.message }));
+      const outcome = { exitStatus, diagnostics: error.message };
+      const mayHaveRun = error.reason === 'TOKEN_USED';
+      this.report(completion(containerId, mayHaveRun ? outcome : { ...outcome, neverRan: true }));
     }
   }
 

@@ -89,6 +89,10 @@ export class TrackerClient {
     for await (const { data } of this.files.downloadFile(request, { signal })) yield data;
   }
 
+  moveOn(): void {
+    this.connection.moveOn();
+  }
+
   close(): void {
     this.connection.close();
     this.fileConnection.close();

@@ -9,7 +9,7 @@ import type { RuntimeEvents } from '../core/effects';
 import type { Breach, Enclosure } from './enclosure';
 import type { Enforcer } from './enforcer';
 import type { ContainerPaths } from './environment';
-import { adoptWrapper, readOutcome, type Wrapper } from './wrapper';
+import { adoptWrapper, NEVER_STARTED, readOutcome, type Wrapper } from './wrapper';
 
 const FIRST_POLL_MS = 2;
 const LONGEST_POLL_MS = 250;
@@ -17,11 +17,6 @@ const LONGEST_POLL_MS = 250;
 const STUCK_AFTER_MS = 10_000;
 
 const MOST_PIDS_NAMED = 10;
-
-const NEVER_STARTED: Outcome = {
-  exitStatus: ExitStatus.ABORTED,
-  diagnostics: 'The NodeManager stopped before the program had started.',
-};
 
 export class Supervisor {
   private readonly stopping = new AbortController();
@@ -162,16 +157,16 @@ export class Supervisor {
 
   /** A program can exit with any code, even 0, after the kernel has killed its child. */
   private async explainEnd(enclosure: Enclosure, status: number | undefined): Promise<void> {
-    const { exitStatus, diagnostics } = await readOutcome(this.paths, status);
+    const outcome = await readOutcome(this.paths, status);
     let remark = '';
     try {
       const breach = enclosure.kernelBreach();
       if (breach) this.breached(breach);
-      else if (exitStatus !== 0) remark = enclosure.remark();
+      else if (outcome.exitStatus !== 0) remark = enclosure.remark();
     } catch (error) {
       this.logger.warn({ err: error }, "Could not read a container's cgroup");
     }
-    this.conclude({ exitStatus, diagnostics: `${diagnostics} ${remark}`.trim() });
+    this.conclude({ ...outcome, diagnostics: `${outcome.diagnostics} ${remark}`.trim() });
   }
 
   /** SIGTERM, the grace, then SIGKILL for as long as it takes. False if the NodeManager left. */

@@ -15,14 +15,15 @@ import type { ContainerPaths } from './environment';
 
 /**
  * Its arguments are the exit file, the log folder and the command.
- * - It waits for a line. If the NodeManager dies first, the pipe closes and nothing runs.
+ * - It waits for a line. If the NodeManager dies first, the pipe closes, nothing runs, and it
+ *   leaves word of that.
  * - It survives signals to the group by catching them. Ignoring them, or running the program in
  *   the background, would pass ignored signals on to the program.
  * - The logs are opened in a subshell, so that the shell's own "Killed" goes to /dev/null.
  * - The subshell's EXIT trap runs only if an `exec` fails, which tells that from a program's 127.
  *   Where `sh` is bash, the trap can be lost by then, and only a complaint under NAME shows it.
  */
-const SCRIPT = `read -r heddle_file || exit
+const SCRIPT = `read -r heddle_file || { echo unreleased >>"$1"; exit 1; }
 heddle_file=$1 heddle_logs=$2; shift 2
 trap : HUP INT QUIT TERM USR1 USR2 ALRM PIPE
 (trap 'echo unstarted >>"$heddle_file"' EXIT
@@ -36,6 +37,12 @@ const COMPLAINT = new RegExp(`^${NAME}: (?:line )?(?:\\d+: )?(?:exec: )?(.*)`);
 /** Only a parent hears of a process's end, so an adopted wrapper has to be watched. */
 const ADOPTED_POLL_MS = { least: 100, perWrapper: 5 };
 let adoptedCount = 0;
+
+export const NEVER_STARTED: Outcome = {
+  exitStatus: ExitStatus.ABORTED,
+  diagnostics: 'The NodeManager stopped before the program had started.',
+  neverRan: true,
+};
 
 export interface Wrapper {
   readonly handle: ProcessHandle;
@@ -121,6 +128,7 @@ async function takeComplaint(paths: ContainerPaths): Promise<string | undefined>
 /** How the program of a wrapper that has ended fared. `status` is what `ended` gave. */
 export async function readOutcome(paths: ContainerPaths, status?: number): Promise<Outcome> {
   const recorded = await readFile(paths.exitFile, 'latin1').catch(() => '');
+  if (recorded === 'unreleased\n') return NEVER_STARTED;
   const complaint = /^(unstarted|126|127)\n/.test(recorded)
     ? await takeComplaint(paths)
     : undefined;

@@ -24,6 +24,7 @@ export class ScriptedTracker {
   readonly files = new Map<string, Buffer>();
   /** As of the last beat that told of it. */
   health: NodeHealth | undefined;
+  epoch = 1;
   joins = 0;
   unregistrations = 0;
   private port = 0;
@@ -31,6 +32,10 @@ export class ScriptedTracker {
   private key = { keyId: 1, secret: Buffer.from('first cluster') };
   private orders: Partial<NodeOrders>[] = [];
   private ring = () => undefined as unknown;
+
+  get address(): string {
+    return `127.0.0.1:${this.port}`;
+  }
 
   get joinToken(): string {
     const secret = signToken({ kind: 'join' }, this.key);
@@ -75,7 +80,7 @@ export class ScriptedTracker {
         registerNodeManager: (request, { identity }) => {
           this.note(request.containers.map(({ status }) => status!));
           const count = this.registrations.push(registerNodeRequestFromWire(request));
-          return registrationOf(identity.nodeId, count);
+          return registrationOf(identity.nodeId, count, this.epoch);
         },
         nodeHeartbeat: async (beats, { send }) => {
           this.ring = () => send(heartbeatReplyToWire({ kind: 'doorbell' })).catch(() => undefined);
@@ -86,7 +91,7 @@ export class ScriptedTracker {
             const reply: NodeOrders = {
               kind: 'orders',
               responseId: beat.responseId + 1,
-              epoch: 1,
+              epoch: this.epoch,
               containersToLaunch: [],
               containersToStop: [],
               containersToForget: [],

@@ -16,19 +16,20 @@ export function registrationOf(
   nodeId: string,
   registration: number,
   epoch = 1,
-): RegisterNodeResponse {
+): RegisterNodeResponse & { currentAttempts: string[] } {
   return {
     epoch,
     registration,
     containerTokenKeys: [keyOf('container', nodeId)],
     nmTokenKeys: [keyOf('nm', nodeId)],
     heartbeatIntervalMs: 3000,
+    currentAttempts: [],
     applicationMasterAddresses: ['127.0.0.1:8030'],
   };
 }
 
-export function nmToken(nodeId: string, application = 1): string {
-  const identity = { applicationId: applicationId(application), nodeId, user: 'ada' };
+export function nmToken(nodeId: string, application = 1, attempt?: number): string {
+  const identity = { applicationId: applicationId(application), attempt, nodeId, user: 'ada' };
   return signToken({ kind: 'nm', ...identity }, keyOf('nm', nodeId));
 }
 

@@ -1,15 +1,23 @@
 /** Who may reach which application's files and logs, and how that is taken away. */
 import { hasReason, HeddleError } from '../../../lib/errors';
-import { applicationOfContainer } from '../../../lib/ids';
+import { applicationOfAttempt, applicationOfContainer, parseAttemptId } from '../../../lib/ids';
 import type { AmRmIdentity, FileIdentity, NodeIdentity, UserIdentity } from '../../../lib/tokens';
+import { heirOf } from './kept-containers';
 import { signWithNewest } from './keys';
 import { killApplication } from './endings';
 import { activeAttempt } from './masters';
 import { removeNode } from './nodes';
 import { accessibleApplication, attemptReports, findApplication } from './reports';
-import type { Application, State } from './state';
+import type { Application, Attempt, State } from './state';
 
 export type Reader = UserIdentity | AmRmIdentity | FileIdentity | NodeIdentity;
+
+/** A file token lies in containers that may be kept, so it lasts as long as they can. */
+function attemptBehind(state: State, { kind, attemptId }: AmRmIdentity | FileIdentity): Attempt {
+  const application = state.applications.get(applicationOfAttempt(attemptId));
+  const heir = kind === 'file' ? heirOf(application, parseAttemptId(attemptId).attempt) : undefined;
+  return heir ?? activeAttempt(state, attemptId);
+}
 
 export function readableApplication(
   state: State,
@@ -22,7 +30,7 @@ export function readableApplication(
       return accessibleApplication(state, reader, 'view', applicationId);
     case 'amrm':
     case 'file': {
-      const { application } = activeAttempt(state, reader.attemptId);
+      const { application } = attemptBehind(state, reader);
       if (application.submission.id === applicationId) return application;
       throw new HeddleError(
         'WRONG_APPLICATION',

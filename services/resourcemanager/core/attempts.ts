@@ -5,6 +5,7 @@ import type { AttemptReport } from '../../../lib/protocol/applications';
 import { formatDuration } from '../../../lib/units';
 import type { Role } from '../scheduler/ask';
 import { clearAttempt, closeAttempt, endApplication } from './endings';
+import { handOver } from './kept-containers';
 import { APPLICATION, ATTEMPT, type AttemptPhase } from './lifecycles';
 import { attemptReport } from './reports';
 import { saveApplication } from './retention';
@@ -40,7 +41,7 @@ export function createAttempt(
   };
 }
 
-export function startAttempt(state: State, application: Application): void {
+export function startAttempt(state: State, application: Application): Attempt {
   const { submission, earlierAttempts } = application;
   if (application.attempt) earlierAttempts.push(attemptReport(application.attempt));
   if (earlierAttempts.length > EARLIER_ATTEMPTS_KEPT) earlierAttempts.shift();
@@ -65,7 +66,7 @@ export function startAttempt(state: State, application: Application): void {
     // It needs no write: there is only ever this one attempt, and a restart makes it again.
     ATTEMPT.apply(attempt, 'unmanaged');
     watchMaster(state, attempt);
-    return;
+    return attempt;
   }
   ATTEMPT.apply(attempt, 'schedule');
   const nodeIds = new Set(earlierAttempts.map(({ nodeId }) => nodeId));
@@ -80,6 +81,17 @@ export function startAttempt(state: State, application: Application): void {
     firstContainerRole(application),
     avoid,
   );
+  return attempt;
+}
+
+/** Only once the failure before it is durable: a restart could still bring the old attempt back. */
+function fenceEarlierAttempts(state: State, { id, application }: Attempt): void {
+  for (const nodeId of application.nodeIds) {
+    const node = state.nodes.get(nodeId);
+    if (node?.state !== 'RUNNING') continue;
+    node.currentAttempts.add(id);
+    state.outbox.ringNode(nodeId);
+  }
 }
 
 /** Starts the AM's liveness clock, or notes that the AM has been heard. */
@@ -138,7 +150,8 @@ export function failAttempt(
 
   const failures = application.failureTimesMs.length;
   const oldest = application.earlierAttempts.at(-EARLIER_ATTEMPTS_KEPT);
-  const isChurning = blame === 'cluster' && oldest && nowMs - oldest.startTimeMs < CHURN_WINDOW_MS;
+  const isChurning =
+    blame !== 'application' && oldest && nowMs - oldest.startTimeMs < CHURN_WINDOW_MS;
   if (isChurning || (blame !== 'nobody' && (maxAttempts === 1 || failures >= maxAttempts))) {
     const prefix = failures > 1 ? `${failures} attempts failed. The last: ` : '';
     endApplication(state, application, {
@@ -150,6 +163,8 @@ export function failAttempt(
   }
   APPLICATION.apply(application, 'retry');
   saveApplication(state, application);
+  const next = startAttempt(state, application);
+  if (application.submission.keepsContainers) handOver(state, attempt, next);
   clearAttempt(state, attempt, ExitStatus.ABORTED, 'Its attempt has failed.');
-  startAttempt(state, application);
+  state.writes.whenDurable(() => fenceEarlierAttempts(state, next));
 }

@@ -5,6 +5,7 @@ import type { ContainerStatus } from '../../../lib/protocol/containers';
 import { failAttempt, markLaunched } from './attempts';
 import { closeContainer, forgetOnNode, stopContainer, tellMaster } from './containers';
 import { endApplication } from './endings';
+import { describeKept } from './kept-containers';
 import { ATTEMPT, CONTAINER } from './lifecycles';
 import { isOver, retireIfOver, saveApplication } from './retention';
 import { type Attempt, isActive, isFirstContainer, type RmContainer, type State } from './state';
@@ -65,16 +66,23 @@ export function completeContainer(
     firstContainerEnded(state, attempt, exitStatus, diagnostics, tokenLeft && !neverRan);
     forgetOnNode(state, nodeId, containerId);
   } else if (tokenLeft) {
-    tellMaster(state, attempt, {
-      status: {
-        containerId,
-        state: 'COMPLETE',
-        exitStatus,
-        diagnostics,
-        peakMemoryMb: container.usage?.peakMemoryMb,
-      },
-      nodeId,
-    });
+    const { peakMemoryMb } = container.usage ?? {};
+    const tell = (): void =>
+      tellMaster(state, application, {
+        status: {
+          containerId,
+          state: 'COMPLETE',
+          exitStatus,
+          diagnostics,
+          peakMemoryMb,
+          neverRan: neverRan || undefined,
+        },
+        nodeId,
+        container: application.submission.keepsContainers ? describeKept(container) : undefined,
+      });
+    // Until its node's departure is durable, a restarted RM would take the container back on.
+    if (container.node.state === 'RUNNING') tell();
+    else state.writes.whenDurable(tell);
   }
   if (isOver(application)) {
     // The record of its end was written while it still had containers.
@@ -111,12 +119,16 @@ export function applyStatus(state: State, container: RmContainer, status: Contai
   // been started, and one that was refused has no logs.
   const ran =
     status.state === 'RUNNING' ||
-    (exitStatus !== ExitStatus.INVALID && exitStatus !== container.stop?.exitStatus);
+    (!status.neverRan &&
+      exitStatus !== ExitStatus.INVALID &&
+      exitStatus !== container.stop?.exitStatus);
   if (ran) markRunning(state, container);
   if (status.state === 'RUNNING')
     container.remark = abridge(status.diagnostics, LIMITS.containerDiagnosticsLength);
   if (status.peakMemoryMb)
     container.usage = { memoryMb: 0, cpuCores: 0, peakMemoryMb: status.peakMemoryMb };
+  // One that could not be started through its own fault would fare no better a second time.
+  const neverRan = status.neverRan && isBlameless(exitStatus);
   if (status.state === 'COMPLETE')
-    completeContainer(state, container, exitStatus, status.diagnostics);
+    completeContainer(state, container, exitStatus, status.diagnostics, neverRan);
 }

@@ -4,6 +4,7 @@ import { applicationOfContainer } from '../../../lib/ids';
 import { abridge, LIMITS } from '../../../lib/limits';
 import { formatDuration } from '../../../lib/units';
 import type { Allocation } from '../scheduler/application';
+import { holderOf } from './kept-containers';
 import { signWithNewest } from './keys';
 import { CONTAINER } from './lifecycles';
 import { liveContainerReport } from './reports';
@@ -154,14 +155,22 @@ export function closeContainer(
   });
 }
 
-/** Queues a completion for the AM. The node keeps it until the AM has confirmed it. */
-export function tellMaster(state: State, attempt: Attempt, { status, nodeId }: Completion): void {
-  if (!isActive(attempt)) {
+/**
+ * Queues a completion for the AM that holds the container. The node keeps it until an AM has
+ * confirmed it.
+ */
+export function tellMaster(state: State, application: Application, completion: Completion): void {
+  const { status, nodeId } = completion;
+  const attempt = holderOf(application, status.containerId);
+  if (!attempt) {
     forgetOnNode(state, nodeId, status.containerId);
     return;
   }
   const diagnostics = abridge(status.diagnostics, LIMITS.containerDiagnosticsLength);
-  attempt.completions.set(status.containerId, { status: { ...status, diagnostics }, nodeId });
+  attempt.completions.set(status.containerId, {
+    ...completion,
+    status: { ...status, diagnostics },
+  });
   state.outbox.ringAttempt(attempt.id);
 }
 

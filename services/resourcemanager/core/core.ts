@@ -54,7 +54,7 @@ import { nodeHeartbeat } from './node-heartbeat';
 import { nodeReport } from './node-reports';
 import { drain, NO_HOST_LISTS, refreshHostLists, undrain } from './node-service';
 import { registerNode } from './node-registration';
-import { removeNode, takeStatuses } from './nodes';
+import { passOnCompletions, removeNode, takeStatuses } from './nodes';
 import { type Outbox, Writes } from './outbox';
 import { CLUSTER_RECORD_ID, type StoredState } from './records';
 import { recover } from './recovery';
@@ -402,6 +402,7 @@ export class ResourceManagerCore {
   unregisterNode(nodeId: string, statuses: readonly ContainerStatus[], allEnded = false): void {
     const node = this.state.nodes.get(nodeId);
     if (!node) return;
+    if (node.state === 'NEW') passOnCompletions(this.state, node, statuses);
     takeStatuses(this.state, node, statuses);
     removeNode(
       this.state,

@@ -2,7 +2,7 @@
 import { parseAddress } from '../../../lib/address';
 import { HeddleError } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
-import { applicationOfAttempt, attemptOfContainer } from '../../../lib/ids';
+import { applicationOfAttempt, applicationOfContainer } from '../../../lib/ids';
 import { checkLimit, LIMITS } from '../../../lib/limits';
 import {
   type AllocateRequest,
@@ -21,8 +21,9 @@ import { markStarted, watchMaster } from './attempts';
 import { forgetOnNode, issueLease, stopContainer, tellMaster } from './containers';
 import { endApplication } from './endings';
 import { schedule } from './grants';
+import { holderOf, keptFor, takeKept } from './kept-containers';
 import { takeNmTokens } from './nm-tokens';
-import { type Attempt, isActive, type Node, scheduledOf, type State } from './state';
+import { type Attempt, checkEpoch, isActive, scheduledOf, type Session, type State } from './state';
 
 const LONGEST_HEARTBEAT_INTERVAL_MS = 3000;
 export const RELEASED = 'Released by the ApplicationMaster.';
@@ -32,7 +33,7 @@ function currentAttempt(state: State, attemptId: string): Attempt | undefined {
   return attempt?.id === attemptId ? attempt : undefined;
 }
 
-export function findActiveAttempt(state: State, attemptId: string): Attempt | undefined {
+function findActiveAttempt(state: State, attemptId: string): Attempt | undefined {
   const attempt = currentAttempt(state, attemptId);
   return attempt && isActive(attempt) ? attempt : undefined;
 }
@@ -49,11 +50,13 @@ function boundedProgress(progress: number): number {
 }
 
 function checkOwnership(attempt: Attempt, containerId: string): void {
-  if (attemptOfContainer(containerId) === attempt.id) return;
+  const { application } = attempt;
+  const isOwn = applicationOfContainer(containerId) === application.submission.id;
+  if (isOwn && holderOf(application, containerId) === attempt) return;
   throw new HeddleError('WRONG_APPLICATION', `${containerId} does not belong to ${attempt.id}.`);
 }
 
-function sessionOf(attempt: Attempt): NonNullable<Attempt['session']> {
+function sessionOf(attempt: Attempt): Session {
   if (attempt.session) return attempt.session;
   throw new HeddleError(
     'NOT_REGISTERED',
@@ -67,6 +70,7 @@ export function settleClaim(
   attempt: Attempt,
   { containerId, nodeId }: KnownContainer,
 ): void {
+  if (!isActive(attempt)) return;
   if (attempt.application.containers.has(containerId) || attempt.completions.has(containerId))
     return;
   const node = state.nodes.get(nodeId);
@@ -75,7 +79,7 @@ export function settleClaim(
     return;
   }
   const diagnostics = 'The grant did not survive a restart of the ResourceManager.';
-  tellMaster(state, attempt, {
+  tellMaster(state, attempt.application, {
     status: { containerId, state: 'COMPLETE', exitStatus: ExitStatus.ABORTED, diagnostics },
     nodeId,
   });
@@ -104,8 +108,14 @@ export function registerMaster(
 
   const repeated = attempt.session !== undefined;
   // One that has containers already must hear of the nodes that they are on.
-  const nodeUpdatesSeen = knownContainers.length > 0 ? 0 : state.nodeUpdateCount;
-  attempt.session = { responseId: 0, lastReply: undefined, nodeUpdatesSeen };
+  const hasContainers = knownContainers.length > 0 || attempt.application.containers.size > 1;
+  const nodeUpdatesSeen = hasContainers ? 0 : state.nodeUpdateCount;
+  const unannounced = keptFor(attempt);
+  for (const { containerId } of knownContainers) unannounced.delete(containerId);
+  attempt.session = { responseId: 0, lastReply: undefined, nodeUpdatesSeen, unannounced };
+  // The reply to an earlier try may have been lost.
+  attempt.nmTokensSent.clear();
+  const { kept, nodes } = takeKept(attempt, attempt.session);
   attempt.application.master = { host, rpcPort, trackingUrl };
   watchMaster(state, attempt);
   markStarted(state, attempt);
@@ -124,6 +134,8 @@ export function registerMaster(
     ),
     fileToken: state.keys.sign({ kind: 'file', attemptId }),
     clientToAmTokenMasterKey: state.keys.forAttempt(attemptId).secret,
+    containersFromPreviousAttempts: kept,
+    nmTokensFromPreviousAttempts: nodes.length > 0 ? takeNmTokens(state, attempt, nodes) : [],
   };
 }
 
@@ -141,11 +153,12 @@ function release(state: State, attempt: Attempt, containerId: string): void {
 function takeGrants(
   state: State,
   attempt: Attempt,
-): Pick<AllocateResponse, 'allocatedContainers' | 'nmTokens'> {
+  session: Session,
+): Pick<AllocateResponse, 'allocatedContainers' | 'containersFromPreviousAttempts' | 'nmTokens'> {
   const allocatedContainers: Container[] = [];
-  const nodes: Node[] = [];
+  const { kept, nodes } = takeKept(attempt, session);
   for (const [container, { ask, locality }] of attempt.unfetched) {
-    if (allocatedContainers.length === LIMITS.allocateBatch) break;
+    if (allocatedContainers.length === LIMITS.allocateBatch || session.unannounced.size > 0) break;
     attempt.unfetched.delete(container);
     const { id, node, priority } = container;
     const { id: nodeId, rack } = node.record;
@@ -163,7 +176,11 @@ function takeGrants(
     });
     nodes.push(node);
   }
-  return { allocatedContainers, nmTokens: takeNmTokens(state, attempt, nodes) };
+  return {
+    allocatedContainers,
+    containersFromPreviousAttempts: kept,
+    nmTokens: takeNmTokens(state, attempt, nodes),
+  };
 }
 
 /** This call confirms the completions of the last reply, and its own reply takes the next ones. */
@@ -173,6 +190,7 @@ function takeCompletions(state: State, attempt: Attempt): CompletedContainer[] {
   attempt.sentCompletions = [];
   for (const [containerId, completion] of attempt.completions) {
     if (attempt.sentCompletions.length === LIMITS.allocateBatch) break;
+    if (attempt.session?.unannounced.has(containerId)) continue;
     attempt.completions.delete(containerId);
     attempt.sentCompletions.push(completion);
   }
@@ -203,8 +221,8 @@ function nodeUpdatesAfter(state: State, seen: number): NodeUpdate[] {
     .map(({ update }) => update);
 }
 
-function hasMail(attempt: Attempt): boolean {
-  return attempt.unfetched.size > 0 || attempt.completions.size > 0;
+function hasMail(attempt: Attempt, session: Session): boolean {
+  return attempt.unfetched.size + attempt.completions.size + session.unannounced.size > 0;
 }
 
 export function allocate(
@@ -212,6 +230,7 @@ export function allocate(
   attemptId: string,
   request: AllocateRequest,
 ): AllocateResponse {
+  checkEpoch(state, request.epoch);
   const attempt = activeAttempt(state, attemptId);
   const { application } = attempt;
   const session = sessionOf(attempt);
@@ -244,7 +263,7 @@ export function allocate(
   session.lastReply = {
     responseId: session.responseId,
     epoch: state.epoch,
-    ...takeGrants(state, attempt),
+    ...takeGrants(state, attempt, session),
     completedContainers: takeCompletions(state, attempt),
     headroom: state.scheduler.headroom(scheduledOf(application)),
     numClusterNodes: state.scheduler.nodeCount(),
@@ -252,7 +271,7 @@ export function allocate(
     updatedNodes: nodeUpdatesAfter(state, session.nodeUpdatesSeen),
   };
   session.nodeUpdatesSeen = state.nodeUpdateCount;
-  if (hasMail(attempt)) state.outbox.ringAttempt(attemptId);
+  if (hasMail(attempt, session)) state.outbox.ringAttempt(attemptId);
   return session.lastReply;
 }
 

@@ -1,4 +1,5 @@
 /** Keeps an ApplicationMaster supplied with a working token for each node that it uses. */
+import { parseAttemptId } from '../../../lib/ids';
 import type { NmToken } from '../../../lib/protocol/allocate';
 import { newestOf, signWithNewest } from './keys';
 import type { Attempt, Node, State } from './state';
@@ -13,12 +14,18 @@ export function takeNmTokens(state: State, attempt: Attempt, granted: Iterable<N
       if (id !== attempt.containerId) nodes.add(node);
   }
   const tokens: NmToken[] = [];
+  const holder = {
+    kind: 'nm',
+    applicationId,
+    attempt: parseAttemptId(attempt.id).attempt,
+    user,
+  } as const;
   for (const { record, registration, keys } of nodes) {
     const nodeId = record.id;
     const edition = `${registration}/${newestOf(keys.nmTokenKeys).keyId}`;
     if (attempt.nmTokensSent.get(nodeId) === edition) continue;
     attempt.nmTokensSent.set(nodeId, edition);
-    const token = signWithNewest({ kind: 'nm', applicationId, nodeId, user }, keys.nmTokenKeys);
+    const token = signWithNewest({ ...holder, nodeId }, keys.nmTokenKeys);
     tokens.push({ nodeId, token });
   }
   return tokens;

@@ -10,7 +10,7 @@ import { issueLease } from './containers';
 import { exchangeKeys } from './key-rolls';
 import { setHealth } from './node-service';
 import { heartbeatIntervalMs, takeStatuses } from './nodes';
-import type { Node, State } from './state';
+import { checkEpoch, type Node, type State } from './state';
 
 /** Keeps a reply far below the message limit even if every launch context is of the largest size. */
 const LAUNCHES_PER_REPLY = 32;
@@ -44,6 +44,7 @@ export function nodeHeartbeat(
   nodeId: string,
   beat: NodeHeartbeat,
 ): NodeOrders | NodeResync {
+  checkEpoch(state, beat.epoch);
   const node = state.nodes.get(nodeId);
   if (
     node?.state !== 'RUNNING' ||
@@ -84,6 +85,7 @@ export function nodeHeartbeat(
     responseId: nextResponseId(expected),
     epoch: state.epoch,
     keys: exchangeKeys(state, node),
+    currentAttempts: drain(node.currentAttempts),
     containersToLaunch: takeLaunches(state, node),
     containersToStop: drain(node.toStop),
     containersToForget: drain(node.toForget),

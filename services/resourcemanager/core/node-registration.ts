@@ -1,8 +1,9 @@
 /** Squares what a registering node holds with what the RM believes. */
 import { HeddleError } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
-import { attemptOfContainer, parseApplicationId, parseContainerId } from '../../../lib/ids';
+import { applicationOfContainer, parseApplicationId, parseContainerId } from '../../../lib/ids';
 import { checkLimit, LIMITS } from '../../../lib/limits';
+import type { ContainerStatus } from '../../../lib/protocol/containers';
 import {
   checkLabel,
   type NodeContainer,
@@ -14,13 +15,15 @@ import { checkResource, fitsIn, formatResource } from '../../../lib/resources';
 import { applyStatus, completeContainer } from './completions';
 import { addContainer, forgetRepeated, linkToNode, stopContainer } from './containers';
 import { giveKeys } from './key-rolls';
+import { announceKept, describeKept, holderOf } from './kept-containers';
 import { NODE } from './lifecycles';
-import { findActiveAttempt, RELEASED } from './masters';
+import { RELEASED } from './masters';
 import { addNode, dropOrders, heartbeatIntervalMs, stopAwaiting, watchNode } from './nodes';
 import { enterService, setHealth } from './node-service';
 import type { NodeRecord } from './records';
 import { isOver } from './retention';
 import {
+  checkEpoch,
   isActive,
   isFirstContainer,
   type Node,
@@ -55,10 +58,10 @@ function checkRegistration(state: State, id: string, request: RegisterNodeReques
   return { id, rack: normaliseRack(request.rack), label, capacity, version, storageId };
 }
 
-/** Takes over a container that an earlier run of the RM granted, if its attempt is still going. */
+/** Takes over a container that an earlier run of the RM granted, if an attempt answers for it. */
 function adopt(state: State, node: Node, reported: NodeContainer): RmContainer | undefined {
   const { containerId: id } = reported.status;
-  const attempt = findActiveAttempt(state, attemptOfContainer(id));
+  const attempt = holderOf(state.applications.get(applicationOfContainer(id)), id);
   if (
     !attempt ||
     parseContainerId(id).epoch >= state.epoch ||
@@ -79,6 +82,7 @@ function adopt(state: State, node: Node, reported: NodeContainer): RmContainer |
     creationTimeMs,
     state: 'ACQUIRED',
   });
+  announceKept(state, attempt, describeKept(container));
   if (attempt.earlyReleases.delete(id))
     stopContainer(state, container, ExitStatus.ABORTED, RELEASED);
   return container;
@@ -124,20 +128,37 @@ function takeMissing(state: State, container: RmContainer, sameStorage: boolean)
   );
 }
 
+/** Stored, or an RM that restarts before they are dead would adopt what it had reported lost. */
+function writtenOffOn(
+  node: Node,
+  isAwaited: boolean,
+  reported: readonly NodeContainer[],
+): Set<string> {
+  const before = new Set(node.record.writtenOff);
+  const isWrittenOff = ({ containerId, state }: ContainerStatus): boolean =>
+    before.has(containerId) ||
+    (!isAwaited && state !== 'COMPLETE' && !node.containers.has(containerId));
+  return new Set(
+    reported.flatMap(({ status }) => (isWrittenOff(status) ? status.containerId : [])),
+  );
+}
+
 /** The caller answers when the writes so far are durable. */
 export function registerNode(
   state: State,
   id: string,
   request: RegisterNodeRequest,
-): Omit<RegisterNodeResponse, 'applicationMasterAddresses'> {
+): Omit<RegisterNodeResponse, 'applicationMasterAddresses'> & { currentAttempts: string[] } {
+  checkEpoch(state, request.highestEpoch);
   const record = checkRegistration(state, id, request);
   const node = state.nodes.get(id) ?? addNode(state, record);
   // Only a node that the last run of the RM still counted on can hold containers worth keeping.
   const mayAdopt = state.awaitedNodes.has(node);
   const sameStorage = node.record.storageId === record.storageId;
+  const writtenOff = writtenOffOn(node, mayAdopt, request.containers);
   state.scheduler.sizes.countNode(node.record.label, node.record.capacity, -1);
   state.scheduler.sizes.countNode(record.label, record.capacity, 1);
-  node.record = record;
+  node.record = writtenOff.size > 0 ? { ...record, writtenOff: [...writtenOff] } : record;
   NODE.apply(node, 'registered');
   node.registration = ++state.registrations;
   node.lastHeartbeatMs = state.clock.nowMs;
@@ -151,12 +172,16 @@ export function registerNode(
     if (!reportedIds.has(container.id)) takeMissing(state, container, sameStorage);
   }
   // After the endings above, which rest on the storage id that this write replaces.
-  state.writes.add({ kind: 'node', id, value: record });
-  for (const reported of request.containers) takeReported(state, node, reported, mayAdopt);
+  state.writes.add({ kind: 'node', id, value: node.record });
+  for (const reported of request.containers)
+    takeReported(state, node, reported, mayAdopt && !writtenOff.has(reported.status.containerId));
+  const currentAttempts: string[] = [];
   for (const applicationId of request.runningApplications) {
     const application = state.applications.get(applicationId);
     if (application && !isOver(application)) linkToNode(application, node);
     else node.finishedApplications.add(applicationId);
+    if (application?.attempt && application.earlierAttempts.length > 0)
+      currentAttempts.push(application.attempt.id);
   }
   stopAwaiting(state, node);
   setHealth(state, node, request.health ?? { healthy: true, report: '' });
@@ -168,6 +193,7 @@ export function registerNode(
   return {
     epoch: state.epoch,
     registration: node.registration,
+    currentAttempts,
     ...giveKeys(state, node),
     heartbeatIntervalMs: heartbeatIntervalMs(state),
   };

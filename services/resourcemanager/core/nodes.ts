@@ -1,10 +1,11 @@
 /** Nodes coming and going. */
 import { ExitStatus } from '../../../lib/exit-status';
+import { applicationOfContainer } from '../../../lib/ids';
 import type { ContainerStatus } from '../../../lib/protocol/containers';
 
 import { formatDuration } from '../../../lib/units';
 import { applyStatus, completeContainer } from './completions';
-import { forgetRepeated } from './containers';
+import { forgetRepeated, tellMaster } from './containers';
 import { NODE } from './lifecycles';
 import { settleClaim } from './masters';
 import { offerNode } from './node-service';
@@ -39,6 +40,7 @@ export function addNode(state: State, record: NodeRecord): Node {
     toLaunch: new Set(),
     toStop: new Map(),
     toForget: new Set(),
+    currentAttempts: new Set(),
     finishedApplications: new Set(),
   };
   state.nodes.set(record.id, node);
@@ -66,6 +68,7 @@ export function dropOrders(node: Node): void {
     node.toLaunch,
     node.toStop,
     node.toForget,
+    node.currentAttempts,
     node.finishedApplications,
     node.strays,
   ])
@@ -89,6 +92,24 @@ export function takeStatuses(state: State, node: Node, statuses: readonly Contai
       forgetRepeated(state, node.record.id, status.containerId);
       if (node.strays.delete(status.containerId) && node.strays.size === 0) offerNode(state, node);
     }
+  }
+}
+
+/** For a node that leaves before it has registered with this run of the RM. */
+export function passOnCompletions(
+  state: State,
+  node: Node,
+  statuses: readonly ContainerStatus[],
+): void {
+  for (const { exitStatus, ...status } of statuses) {
+    const { containerId } = status;
+    if (exitStatus === undefined || node.containers.has(containerId)) continue;
+    const application = state.applications.get(applicationOfContainer(containerId));
+    if (!application || node.record.writtenOff?.includes(containerId)) continue;
+    tellMaster(state, application, {
+      status: { ...status, exitStatus, state: 'COMPLETE' },
+      nodeId: node.record.id,
+    });
   }
 }
 

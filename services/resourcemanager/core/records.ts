@@ -56,6 +56,8 @@ export interface NodeRecord {
   readonly capacity: Resource;
   readonly version: string;
   readonly storageId: string;
+  /** Still running there when it registered, though the RM had given them up: never to be adopted. */
+  readonly writtenOff?: readonly string[] | undefined;
 }
 
 /** Kept until the node is undrained or allowed again, also while it is away. */
@@ -83,6 +85,7 @@ export interface Submission {
   readonly resource: Resource;
   readonly maxAttempts: number;
   readonly failuresValidityMs: number;
+  readonly keepsContainers?: boolean | undefined;
   readonly lifetimeMs: number;
   /** Of the keys that sign its attempts' tokens, for as long as it lives. */
   readonly keyId: number;

@@ -1,9 +1,14 @@
 /** The core's data. The other files in this folder are the functions that change it. */
-import { invariant } from '../../../lib/errors';
+import { HeddleError, invariant } from '../../../lib/errors';
 import type { Logger } from '../../../lib/logger';
 import type { AllocateResponse, NodeUpdate } from '../../../lib/protocol/allocate';
 import type { ApplicationState, AttemptReport } from '../../../lib/protocol/applications';
-import type { CompletedContainer, ContainerReport, Usage } from '../../../lib/protocol/containers';
+import type {
+  CompletedContainer,
+  Container,
+  ContainerReport,
+  Usage,
+} from '../../../lib/protocol/containers';
 import type { ContainerLaunchContext } from '../../../lib/protocol/launch-context';
 import type {
   HostLists,
@@ -36,6 +41,8 @@ import type { Users } from './users';
 export interface State {
   readonly settings: ClusterSettings;
   readonly epoch: number;
+  /** Whether a peer has shown a higher epoch, which is logged once. */
+  isOutdated?: boolean;
   readonly clock: Clock;
   readonly outbox: Outbox;
   readonly writes: Writes;
@@ -110,9 +117,7 @@ export interface Attempt {
   containersGranted: number;
   liveness: Liveness | undefined;
   /** Undefined until the AM registers with this run of the RM. */
-  session:
-    | { responseId: number; lastReply: AllocateResponse | undefined; nodeUpdatesSeen: number }
-    | undefined;
+  session: Session | undefined;
   /** Grants that the AM has not been sent. */
   readonly unfetched: Map<RmContainer, Grant>;
   /** Completions that the AM has not been sent, and those that its next call will confirm. */
@@ -125,14 +130,25 @@ export interface Attempt {
   readonly earlyReleases: Set<string>;
 }
 
+export interface Session {
+  responseId: number;
+  lastReply: AllocateResponse | undefined;
+  nodeUpdatesSeen: number;
+  /** Earlier attempts' containers that the AM has not been told of. */
+  readonly unannounced: Map<string, Container>;
+}
+
 export interface Completion {
   readonly status: CompletedContainer;
   readonly nodeId: string;
+  /** For a later attempt, if containers are kept. */
+  readonly container?: Container | undefined;
 }
 
 export interface RmContainer {
   readonly id: string;
-  readonly attempt: Attempt;
+  /** If it is kept across attempts, the one that holds it now. */
+  attempt: Attempt;
   readonly node: Node;
   readonly allocation: Allocation;
   readonly priority: number;
@@ -176,6 +192,7 @@ export interface Node {
   readonly toLaunch: Set<RmContainer>;
   readonly toStop: Map<string, StopOrder>;
   readonly toForget: Set<string>;
+  readonly currentAttempts: Set<string>;
   readonly finishedApplications: Set<string>;
 }
 
@@ -183,6 +200,16 @@ export interface Node {
 export function scheduledOf({ scheduled }: Application): SchedulerApplication {
   invariant(scheduled, 'an application that has not ended is in the engine');
   return scheduled;
+}
+
+/** A peer that has met a later RM must be neither obeyed nor given orders. */
+export function checkEpoch(state: State, peersEpoch = 0): void {
+  const { epoch } = state;
+  if (peersEpoch <= epoch) return;
+  const message = `This ResourceManager is at epoch ${epoch}, and the caller has seen ${peersEpoch}. It has been replaced, or its state is an old copy: restore a backup with \`heddle admin restore --epoch ${peersEpoch}\`.`;
+  if (!state.isOutdated) state.log.warn({}, message);
+  state.isOutdated = true;
+  throw new HeddleError('UNAVAILABLE', message);
 }
 
 export function isFirstContainer(container: RmContainer): boolean {

@@ -44,6 +44,13 @@ export function checkSubmission(
   const defaultAttempts = kind === 'APPLICATION_MASTER' ? state.settings.amMaxAttempts : 1;
   const maxAttempts = kind === 'UNMANAGED' ? 1 : (context.maxAppAttempts ?? defaultAttempts);
 
+  const keepsContainers = context.keepContainersAcrossApplicationAttempts ?? false;
+  if (keepsContainers && kind !== 'APPLICATION_MASTER') {
+    throw new HeddleError(
+      'INVALID_REQUEST',
+      'Only an ApplicationMaster that the cluster starts can keep containers across attempts.',
+    );
+  }
   checkLimit('The number of tags', tags.length, LIMITS.tags);
   for (const text of [name, applicationType, ...tags]) {
     checkLimit(`The length of ${quote(text)}`, text.length, LIMITS.nameLength);
@@ -80,6 +87,7 @@ export function checkSubmission(
     acls: (view ?? modify) && { view, modify },
     maxAttempts,
     failuresValidityMs,
+    keepsContainers,
     keyId: state.keys.keyId,
   };
 }

@@ -1,4 +1,5 @@
 import { HeddleError } from '../../../lib/errors';
+import { applicationOfAttempt } from '../../../lib/ids';
 import { checkWhole } from '../../../lib/limits';
 import { FileServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/files';
 import { type Route, routes } from '../../../lib/rpc/service';
@@ -15,10 +16,12 @@ export function uploadRoutes(
   quota: UploadQuota,
   accepts: readonly Uploader['kind'][],
 ): Route[] {
-  const ownerOf = (identity: Uploader): Owner =>
-    'user' in identity
-      ? { user: identity.user }
-      : { applicationId: host.run((core) => core.checkAttempt(identity.attemptId)) };
+  const ownerOf = (identity: Uploader): Owner => {
+    if ('user' in identity) return { user: identity.user };
+    const applicationId = applicationOfAttempt(identity.attemptId);
+    host.run((core) => core.checkReader(identity, applicationId));
+    return { applicationId };
+  };
 
   return routes(FileServiceDefinition, accepts, {
     async statFile({ url }, { identity }) {
@@ -37,6 +40,8 @@ export function uploadRoutes(
         );
       async function* chunks(): AsyncGenerator<Uint8Array> {
         for (let next = first; !next.done; next = await messages.next()) yield next.value.data;
+        // Its attempt may have ended while the file was on its way.
+        ownerOf(identity);
       }
       return { size: await quota.write(owner, first.value.url, chunks()) };
     },

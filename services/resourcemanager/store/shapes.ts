@@ -85,6 +85,7 @@ const submission = shape<Submission>({
   resource,
   maxAttempts: number,
   failuresValidityMs: number,
+  keepsContainers: optional(flag),
   lifetimeMs: number,
   keyId: number,
   leastAttempt: optional(number),
@@ -145,6 +146,7 @@ export const SHAPES: Readonly<Record<RecordKind, Check>> = {
     capacity: resource,
     version: text,
     storageId: text,
+    writtenOff: optional(texts),
   }),
   drain: shape<DrainRecord>({ by: oneOf('admin', 'lists'), deadlineMs: number }),
   application: shape<ApplicationRecord>({
