@@ -22,6 +22,8 @@ export default {
     },
     // This one takes too long for every run.
     { ...shared, displayName: 'chaos', testMatch: ['<rootDir>/e2e/chaos/*.test.ts'] },
+    // So do restores and upgrades on real daemons.
+    { ...shared, displayName: 'recovery', testMatch: ['<rootDir>/e2e/recovery/*.test.ts'] },
     // These need more than Node.js, such as an npm registry or a Docker engine.
     { ...shared, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
     { ...shared, displayName: 's3', testMatch: ['<rootDir>/e2e/s3/*.test.ts'] },

@@ -50,8 +50,8 @@ function describe(restored: Restored, dir: string): string {
     `Users: ${users}. Applications: ${applications}. Files: ${files}.`,
     ...(named.length > 0 ? ['These were unfinished, and go on even if they have run since:'] : []),
     ...named,
-    'Whatever was submitted later is gone. Users who were revoked later can get in again:',
-    'check `heddle admin user list` once the ResourceManager runs.',
+    'Whatever was submitted later is gone. Users, nodes and join tokens that were revoked later',
+    'work again: revoke them once more when the ResourceManager runs.',
   ].join('\n');
 }
 

@@ -2,7 +2,7 @@
 import pino from 'pino';
 import { resolveSettings } from '../../lib/config/resolve';
 import type { Section, ValuesOf } from '../../lib/config/section';
-import { messageOf } from '../../lib/errors';
+import { hasReason, HeddleError, messageOf } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
 import { withoutSecrets } from '../../lib/secrets';
 import type { DaemonFile } from '../config/daemon-file';
@@ -57,6 +57,8 @@ export async function runDaemon<Of extends Section>(
     await serve({ values, settingsFile, logger, supervisor, stopAsked: Promise.race(causes) });
   } catch (error) {
     await supervisor?.report({ kind: 'failed', message: messageOf(error) });
-    throw error;
+    // Any other reason would end it as if it were a client whose cluster had failed.
+    if (!hasReason(error, 'INTERNAL')) throw error;
+    throw new HeddleError('CANNOT_START', error.message, { cause: error });
   }
 }

@@ -4,6 +4,7 @@ import { cancelled } from '../async';
 import { HeddleError } from '../errors';
 import { LIMITS } from '../limits';
 import type { ANYONE, Trust } from '../tls/handshake';
+import { PROTOCOL_HEADER, PROTOCOL_VERSION } from '../protocol/version';
 import {
   encode,
   type MethodDefinition,
@@ -324,6 +325,7 @@ export class Connection {
     const { address } = channel;
     const search = watched === undefined ? this.search : undefined;
     const metadata = new grpc.Metadata();
+    metadata.set(PROTOCOL_HEADER, String(PROTOCOL_VERSION));
     if (token !== '') metadata.set('authorization', `Bearer ${token}`);
     const streams = method.requestStream || method.responseStream;
     const timeoutMs = options.timeoutMs ?? (streams ? Infinity : DEFAULT_UNARY_TIMEOUT_MS);

@@ -3,6 +3,7 @@
  * have their say, the work is done, and the guards hear how it ended.
  */
 import type { HeddleError } from '../errors';
+import { checkProtocol } from '../protocol/version';
 import { type Identity, requireKind, type TokenKind } from '../tokens';
 
 /** A call as guards see it. Each front end has a class for it. */
@@ -14,6 +15,8 @@ export interface GuardedCall {
   readonly isStream: boolean;
   /** The caller's `host:port`, worked out on first use. */
   readonly peer: string;
+  /** The version of Heddle's protocol that the caller says it speaks, if it does. */
+  readonly protocol?: string | undefined;
   /** Aborts when the caller has gone, or the call is interrupted. */
   readonly signal: AbortSignal;
   /** Undefined if the token was refused. */
@@ -39,6 +42,10 @@ export interface Guard {
    * `failure` is undefined after a success. It must not throw.
    */
   settle?(call: GuardedCall, failure: unknown): void;
+}
+
+export function protocolGuard(daemon: Parameters<typeof checkProtocol>[1]): Guard {
+  return { admit: ({ protocol }) => checkProtocol(protocol, daemon) };
 }
 
 /** Guards are asked in order, and a refusal by one keeps the call from the later ones' `admit`. */

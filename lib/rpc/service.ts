@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { cancelled } from '../async';
 import { HeddleError, invariant, messageOf } from '../errors';
 import type { Logger } from '../logger';
+import { PROTOCOL_HEADER } from '../protocol/version';
 import type { Identity, IdentityOf, TokenKind } from '../tokens';
 import {
   encode,
@@ -106,6 +107,10 @@ class ServerCall implements GuardedCall {
 
   get operation(): string {
     return this.method.name;
+  }
+
+  get protocol(): string | undefined {
+    return this.raw.metadata.get(PROTOCOL_HEADER)[0]?.toString();
   }
 
   get isStream(): boolean {

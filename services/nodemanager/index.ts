@@ -64,12 +64,13 @@ async function startIn(
   checkResource(capacity);
   const rack = settings.rack && normaliseRack(settings.rack);
   const joinToken = settings.joinToken ? parseJoinToken(settings.joinToken) : undefined;
+  const store = new NodeStore(dir);
+  await store.checkComplete();
   const folders = foldersIn(dir);
   for (const folder of Object.values<string>({ ...folders })) {
     await mkdir(folder, { recursive: true, mode: 0o700 });
   }
   if (users.switches) await openDataFolder(dir);
-  const store = new NodeStore(dir);
   const { storageId, membership } = await store.readIdentity();
   const transport = usesTls(settings, joinToken, membership) ? 'tls' : 'plaintext';
   const server = await listen(settings, membership, transport, logger);

@@ -11,6 +11,7 @@ import { LogServiceDefinition } from '../../lib/rpc/generated/heddle/v1/logs';
 import { isServing } from '../../lib/rpc/health';
 import { launchContextToWire } from '../../lib/rpc/wire/common';
 import { ScriptedTracker } from './testing/scripted-tracker';
+import { writeStoredFile } from './stored-file';
 import { until, urlOf, useScratch } from './testing/support';
 import { sh, TestNode } from './testing/test-node';
 import { containerId, nmToken } from './testing/tokens';
@@ -145,6 +146,23 @@ describe('its folder', () => {
     await expect(node.boot()).rejects.toThrow(message);
   });
 
+  test('so does a changed digit, a record of the wrong shape, or the loss of them all', async () => {
+    await node.start();
+    const id = node.launch(sh('exit 7'));
+    await node.result(id);
+    await node.node.stop('leave');
+    const text = readFileSync(recordPath(id), 'utf8');
+    writeFileSync(recordPath(id), text.replace('"exitStatus":7', '"exitStatus":0'));
+    await expect(node.boot()).rejects.toThrow(`${id}.json is damaged`);
+    await writeStoredFile(recordPath(id), { containerId: id });
+    await expect(node.boot()).rejects.toThrow(`${id}.json is damaged`);
+    rmSync(join(node.dir, 'containers'), { recursive: true });
+    await expect(node.boot()).rejects.toThrow(/containers is missing.*remove .*node.json/);
+    rmSync(join(node.dir, 'node.json'));
+    await node.start();
+    expect(new Set(node.tracker.registrations.map(({ storageId }) => storageId)).size).toBe(2);
+  });
+
   test('a container that cannot be recorded never runs', async () => {
     await node.start();
     rmSync(join(node.dir, 'containers'), { recursive: true });
@@ -191,9 +209,9 @@ describe('a restart', () => {
     sendSignal(-wrapperPid, 'SIGKILL');
     const stranger = spawn('sleep', ['600'], { detached: true, stdio: 'ignore' });
     try {
-      const record = recordOf(id);
+      const { crc32: _, ...record } = recordOf(id);
       record.process = { ...record.process, pid: stranger.pid, startTime: 'an earlier boot' };
-      writeFileSync(recordPath(id), JSON.stringify(record));
+      await writeStoredFile(recordPath(id), record);
       await node.start();
       expect(await node.result(id)).toMatchObject({
         exitStatus: ExitStatus.ABORTED,

@@ -7,6 +7,7 @@ import { ExitStatus } from '../../lib/exit-status';
 import type { Logger } from '../../lib/logger';
 import { DEFAULT_KILL_GRACE_MS } from '../../lib/protocol/launch-context';
 import type { S3Access } from '../../lib/protocol/local-resource';
+import { protocolGuard } from '../../lib/rpc/guard';
 import type { RpcServer } from '../../lib/rpc/server';
 import { serveWithStandardServices } from '../../lib/rpc/standard-services';
 import { describeSystemError } from '../../lib/text-file';
@@ -122,6 +123,7 @@ export class NodeManager {
         ...logRoutes(this.logs.folders),
       ],
       (token) => driver.ask((core) => core.authenticate(token)),
+      [protocolGuard('NodeManager')],
     );
     driver.ask((core) => core.containers.recover(records, applicationIds));
     const onRegistered = (): void => {

@@ -1,18 +1,16 @@
 /** What a NodeManager keeps across restarts: who it is, and one file for each container. */
 import { randomUUID } from 'node:crypto';
-import { readdir, readFile, rm } from 'node:fs/promises';
+import { readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SerialQueues } from '../../lib/async';
 import { checkDevices } from '../../lib/devices';
-import { writeFileDurably } from '../../lib/durable-file';
-import { errorCode, HeddleError } from '../../lib/errors';
+import { HeddleError } from '../../lib/errors';
 import { parseContainerId } from '../../lib/ids';
 import { checkResource } from '../../lib/resources';
 import { describeSystemError } from '../../lib/text-file';
 import type { CgroupPlace, ContainerRecord } from './core/container';
 import { foldersIn } from './folders';
-
-const FORMAT_VERSION = 1;
+import { readStoredFile, writeStoredFile } from './stored-file';
 
 export interface Membership {
   readonly nodeId: string;
@@ -28,36 +26,6 @@ export interface Membership {
 export interface NodeIdentityRecord {
   readonly storageId: string;
   readonly membership?: Membership;
-}
-
-function write(path: string, fields: object): Promise<void> {
-  return writeFileDurably(path, JSON.stringify({ formatVersion: FORMAT_VERSION, ...fields }));
-}
-
-/** Undefined when there is no such file. `remedy` says what to do about a damaged one. */
-async function read<Stored>(
-  path: string,
-  isSound: (stored: Partial<Stored>) => boolean,
-  remedy: string,
-): Promise<Stored | undefined> {
-  let text: string;
-  try {
-    text = await readFile(path, 'utf8');
-  } catch (error) {
-    if (errorCode(error) === 'ENOENT') return undefined;
-    throw new HeddleError('CANNOT_START', `Cannot read ${path}: ${describeSystemError(error)}.`);
-  }
-  let problem = `is damaged. ${remedy}`;
-  try {
-    const { formatVersion, ...stored } = JSON.parse(text) as { formatVersion: number };
-    if (formatVersion === FORMAT_VERSION && isSound(stored)) return stored as Stored;
-    if (formatVersion > FORMAT_VERSION) {
-      problem = 'was written by a later release of Heddle. Run that release, or use another --dir.';
-    }
-  } catch {
-    // The parser's own message could quote the node's token.
-  }
-  throw new HeddleError('CANNOT_START', `${path} ${problem}`);
 }
 
 function isSoundIdentity({ storageId, membership }: Partial<NodeIdentityRecord>): boolean {
@@ -96,14 +64,38 @@ export class NodeStore {
     this.records = foldersIn(dir).records;
   }
 
+  /**
+   * Call before making the folders. Under its old identity, a node without its records would prove
+   * to the RM that their containers never ran.
+   */
+  async checkComplete(): Promise<void> {
+    const exists = (path: string): Promise<unknown> => stat(path).catch(() => false);
+    if (!(await exists(this.identityPath)) || (await exists(this.records))) return;
+    throw new HeddleError(
+      'CANNOT_START',
+      `${this.records} is missing. End the processes of this node's containers, if it has any, ` +
+        `remove ${this.identityPath}, and start the NodeManager with --join.`,
+    );
+  }
+
   /** A new identity is stored when the node joins, which is before anyone can have seen it. */
   async readIdentity(): Promise<NodeIdentityRecord> {
     const remedy = 'Remove it, and start the NodeManager with --join.';
-    return (await read(this.identityPath, isSoundIdentity, remedy)) ?? { storageId: randomUUID() };
+    return (
+      (await readStoredFile(this.identityPath, isSoundIdentity, remedy)) ?? {
+        storageId: randomUUID(),
+      }
+    );
   }
 
-  writeIdentity(identity: NodeIdentityRecord): Promise<void> {
-    return write(this.identityPath, identity);
+  /** Not a HeddleError, which the link would take for the RM's refusal. */
+  async writeIdentity(identity: NodeIdentityRecord): Promise<void> {
+    await writeStoredFile(this.identityPath, identity).catch((error: unknown) => {
+      const cause = `cannot write ${this.identityPath}: ${describeSystemError(error)}`;
+      throw new Error(`${cause}. Free some space or repair the disk, then start it again`, {
+        cause: error,
+      });
+    });
   }
 
   async readRecords(): Promise<ContainerRecord[]> {
@@ -113,7 +105,7 @@ export class NodeStore {
       const path = join(this.records, name);
       if (name.endsWith('.tmp')) await rm(path, { force: true });
       if (!/^container_.*\.json$/.test(name)) continue;
-      const record = await read(path, isSoundRecord, remedy);
+      const record = await readStoredFile(path, isSoundRecord, remedy);
       if (record) records.push(record);
     }
     return records;
@@ -121,7 +113,7 @@ export class NodeStore {
 
   writeRecord(record: ContainerRecord): Promise<void> {
     const { containerId } = record;
-    return this.queues.run(containerId, () => write(this.pathOf(containerId), record));
+    return this.queues.run(containerId, () => writeStoredFile(this.pathOf(containerId), record));
   }
 
   /** Not made durable: a record that comes back is only reported and forgotten once more. */

@@ -12,6 +12,7 @@ import type { Logger } from '../../lib/logger';
 import type { AccessPolicy } from '../../lib/protocol/acl';
 import type { HostLists } from '../../lib/protocol/nodes';
 import type { LoadedQueues } from '../../lib/queues/loader';
+import { protocolGuard } from '../../lib/rpc/guard';
 import { serveWithStandardServices } from '../../lib/rpc/standard-services';
 import { AuditLog } from './audit/audit-log';
 import type { Certificates } from './certificates';
@@ -65,7 +66,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
   const ports = portsOf(servers);
   const filesRoot = join(dir, 'files');
   const files = new FileStore(filesRoot);
-  const journals = new Journals(files);
+  const journals = new Journals(files, logger);
   const logs = new LogStore({ root: filesRoot, files, settings, logger });
   cleanups.push(() => logs.close());
   let onFailure: (error: HeddleError) => void = () => undefined;
@@ -120,7 +121,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
     });
   const audit = new AuditLog(join(dir, 'audit'), (settings.auditLogMb ?? 256) * 2 ** 20, logger);
   cleanups.push(() => audit.close());
-  const guards = [audit, new OpenStreams(host)];
+  const guards = [audit, new OpenStreams(host), protocolGuard('ResourceManager')];
   const routes = routesByPort(
     {
       host,

@@ -1,10 +1,7 @@
 /** Applications' payloads across a restart: one file for each, private to the NodeManager. */
-import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { writeFileDurably } from '../../../lib/durable-file';
-import { HeddleError } from '../../../lib/errors';
-
-const FORMAT_VERSION = 1;
+import { readStoredFile, writeStoredFile } from '../stored-file';
 
 export interface StoredPayloads {
   readonly user: string;
@@ -13,25 +10,23 @@ export interface StoredPayloads {
 }
 
 interface StoredFile {
-  readonly formatVersion: number;
   readonly user: string;
   readonly payloads: Readonly<Record<string, string>>;
 }
 
-function parse(text: string, path: string): StoredPayloads {
-  try {
-    const { formatVersion, user, payloads } = JSON.parse(text) as StoredFile;
-    const decoded = Object.entries(payloads).map(
-      ([name, base64]) => [name, Buffer.from(base64, 'base64')] as const,
-    );
-    if (formatVersion === FORMAT_VERSION) return { user, payloads: new Map(decoded) };
-  } catch {
-    // The parser's own message could quote a secret.
-  }
-  throw new HeddleError(
-    'CANNOT_START',
-    `${path} is damaged, or from a later release of Heddle. If you remove it, that application loses this node's auxiliary services.`,
+function isSound({ user, payloads }: Partial<StoredFile>): boolean {
+  if (!payloads) return false;
+  return [user, ...Object.values(payloads)].every((field) => typeof field === 'string');
+}
+
+async function read(path: string): Promise<StoredPayloads | undefined> {
+  const remedy = "Remove it; that application then loses this node's auxiliary services.";
+  const file = await readStoredFile(path, isSound, remedy);
+  if (!file) return undefined;
+  const decoded = Object.entries(file.payloads).map(
+    ([name, base64]) => [name, Buffer.from(base64, 'base64')] as const,
   );
+  return { user: file.user, payloads: new Map(decoded) };
 }
 
 export class PayloadStore {
@@ -45,8 +40,12 @@ export class PayloadStore {
     for (const name of await readdir(this.folder)) {
       const path = join(this.folder, name);
       const applicationId = wanted.get(path);
-      if (applicationId === undefined) await rm(path, { force: true, recursive: true });
-      else found.set(applicationId, parse(await readFile(path, 'utf8'), path));
+      if (applicationId === undefined) {
+        await rm(path, { force: true, recursive: true });
+        continue;
+      }
+      const stored = await read(path);
+      if (stored) found.set(applicationId, stored);
     }
     return found;
   }
@@ -55,13 +54,9 @@ export class PayloadStore {
     const encoded = [...payloads].map(
       ([name, bytes]) => [name, Buffer.from(bytes).toString('base64')] as const,
     );
-    const file: StoredFile = {
-      formatVersion: FORMAT_VERSION,
-      user,
-      payloads: Object.fromEntries(encoded),
-    };
+    const file: StoredFile = { user, payloads: Object.fromEntries(encoded) };
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    await writeFileDurably(this.pathOf(applicationId), JSON.stringify(file));
+    await writeStoredFile(this.pathOf(applicationId), file);
   }
 
   remove(applicationId: string): Promise<void> {

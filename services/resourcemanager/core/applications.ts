@@ -39,8 +39,10 @@ export function addApplication(
   ended = false,
 ): Application {
   const scheduled = ended ? undefined : enterScheduler(state, submission);
+  const queue = scheduled?.queue.path ?? submission.queue;
   const application: Application = {
-    submission: { ...submission, queue: scheduled?.queue.path ?? submission.queue },
+    submission: { ...submission, queue },
+    missingQueue: queue === submission.queue ? undefined : submission.queue,
     launchContext,
     scheduled,
     state: 'NEW_SAVING',
@@ -122,6 +124,7 @@ export function requeue(
     );
   const scheduled = scheduledOf(application);
   change(scheduled);
+  if (scheduled.queue.path !== submission.queue) application.missingQueue = undefined;
   application.submission = {
     ...submission,
     queue: scheduled.queue.path,

@@ -11,8 +11,9 @@ export function saveApplication(
 ): void {
   const { submission, failureTimesMs, history, historyOmitted, progress, master, outcome } =
     application;
+  const queue = outcome ? undefined : application.missingQueue;
   const value = {
-    submission,
+    submission: queue === undefined ? submission : { ...submission, queue },
     historyOmitted,
     progress,
     master,

@@ -79,6 +79,8 @@ export interface State {
 
 export interface Application {
   submission: Submission;
+  /** Its own queue, while the queue file lacks that. It is what is stored, in case it returns. */
+  missingQueue: string | undefined;
   /** Undefined for one that had ended before the RM started. */
   readonly scheduled: SchedulerApplication | undefined;
   state: ApplicationPhase;

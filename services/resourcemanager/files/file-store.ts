@@ -7,6 +7,7 @@ import { syncFolder } from '../../../lib/durable-file';
 import { errorCode, HeddleError } from '../../../lib/errors';
 import { digestOfUrl } from '../../../lib/file-url';
 import { checkLimit, LIMITS } from '../../../lib/limits';
+import { sparingReserve } from './reserve';
 
 /** A use is flushed to disk only if a power cut would otherwise lose more than this of it. */
 const UNFLUSHED_USE_MS = 10_000;
@@ -133,7 +134,7 @@ export class FileStore {
     const path = this.pathOf(owner, url);
     const temporary = this.temporaryPath();
     try {
-      const size = await receive(temporary, digestOfUrl(url), chunks);
+      const size = await receive(temporary, digestOfUrl(url), sparingReserve(this.root, chunks));
       await this.makeFolder(dirname(path));
       await this.turns.run(path, () => rename(temporary, path));
       await syncFolder(dirname(path));

@@ -6,6 +6,7 @@ import {
   readFileSync,
   rmSync,
   utimesSync,
+  truncateSync,
   writeFileSync,
 } from 'node:fs';
 import { stat } from 'node:fs/promises';
@@ -172,5 +173,27 @@ describe('journals', () => {
     writeFileSync(path(), damaged);
     await expect(read(new Journals(files))).rejects.toThrow('damaged at offset 0');
     expect(readFileSync(path())).toEqual(damaged);
+  });
+
+  test('damage that comes while it is in use is reported, with a command that mends it', async () => {
+    const journals = new Journals(files);
+    const end = await append(journals, 0, 'first');
+    await append(journals, await append(journals, end, 'second'), 'third');
+    writeFileSync(path(), readFileSync(path(), 'latin1').replace('second', 'seconD'), 'latin1');
+    const length = JOURNAL_HEADER.length + end;
+    for (const reader of [journals, journals, new Journals(files)])
+      await expect(read(reader)).rejects.toThrow(`truncate -s ${length} ${path()}`);
+    truncateSync(path(), length);
+    await append(journals, end, 'again');
+    expect(await read(journals)).toEqual(['first', 'again']);
+  });
+
+  test.each([
+    ['', /damaged at offset 0.*: rm /],
+    ['heddle-journal 2\n', /later release/],
+  ])('one that starts with %j is refused', async (text, message) => {
+    await append(new Journals(files), 0, 'first');
+    writeFileSync(path(), text);
+    await expect(read(new Journals(files))).rejects.toThrow(message);
   });
 });

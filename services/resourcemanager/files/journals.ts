@@ -1,9 +1,10 @@
 import { constants, copyFile, type FileHandle, open, rename, rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { SerialQueues } from '../../../lib/async';
 import { syncFolder, writeFileDurably } from '../../../lib/durable-file';
 import { errorCode, HeddleError } from '../../../lib/errors';
 import { checkLimit, LIMITS } from '../../../lib/limits';
+import { type Logger, SILENT_LOGGER } from '../../../lib/logger';
 import { diskFull, type FileStore } from './file-store';
 import {
   type Batch,
@@ -28,13 +29,26 @@ async function withFile<Result>(
   }
 }
 
+/** `offset` is where the intact frames end. */
+function damaged(path: string, offset: number, logger: Logger): HeddleError {
+  logger.error({ path, offset }, 'A journal is damaged');
+  const command = offset === 0 ? 'rm' : `truncate -s ${JOURNAL_HEADER.length + offset}`;
+  return new HeddleError(
+    'BAD_FILE',
+    `The journal of ${basename(dirname(path))} is damaged at offset ${offset}. An admin can give ` +
+      `up what it holds from there on, with: ${command} ${path}\nIf its job has failed meanwhile, ` +
+      'submit it again, or use `heddle run --rerun-failed` once that is done.',
+  );
+}
+
 /** Finds where the intact frames end, and cuts off an append that a crash interrupted. */
-async function repair(file: FileHandle, applicationId: string): Promise<number> {
+async function repair(file: FileHandle, path: string, logger: Logger): Promise<number> {
   const header = await readBytes(file, -JOURNAL_HEADER.length, JOURNAL_HEADER.length);
   if (!header.equals(JOURNAL_HEADER)) {
+    if (!/^heddle-journal [1-9][\d\n]$/.test(header.toString())) throw damaged(path, 0, logger);
     throw new HeddleError(
       'BAD_FILE',
-      `The journal of ${applicationId} is damaged, or comes from a later release of Heddle.`,
+      `The journal ${path} comes from a later release of Heddle. Run that release, or a newer one.`,
     );
   }
   const size = (await file.stat()).size - JOURNAL_HEADER.length;
@@ -48,12 +62,8 @@ async function repair(file: FileHandle, applicationId: string): Promise<number> 
     // Only the last append can be torn. Anything good after the fault means damage instead.
     const tail =
       size - end > LARGEST_FRAME_BYTES ? undefined : await readBytes(file, end, size - end);
-    if (!tail || holdsLaterFrame(tail)) {
-      throw new HeddleError(
-        'BAD_FILE',
-        `The journal of ${applicationId} is damaged at offset ${end}.`,
-      );
-    }
+    if (!tail || holdsLaterFrame(tail)) throw damaged(path, end, logger);
+    logger.warn({ path, offset: end, bytes: tail.length }, "Cut off a journal's torn last append");
     await file.truncate(JOURNAL_HEADER.length + end);
   }
   // The last run may have written a frame without syncing it, and now it will be read as committed.
@@ -67,7 +77,10 @@ export class Journals {
   private readonly ends = new Map<string, number>();
   private readonly queues = new SerialQueues();
 
-  constructor(private readonly files: FileStore) {}
+  constructor(
+    private readonly files: FileStore,
+    private readonly logger: Logger = SILENT_LOGGER,
+  ) {}
 
   /** Waits for the appends that are under way, so that a new attempt misses none of the old one's. */
   end(applicationId: string): Promise<number> {
@@ -108,6 +121,11 @@ export class Journals {
         from >= 0 && from < end
           ? await withFile(path, (file) => readBatch(file, from, end))
           : undefined;
+      // An offset that the caller chose may just be wrong.
+      if (batch?.nextOffset === from && (from === 0 || from !== offset)) {
+        this.forget(applicationId);
+        throw damaged(path, from, this.logger);
+      }
       if (!batch || batch.nextOffset === from) {
         throw new HeddleError('WRONG_OFFSET', `No entry of the journal starts at offset ${from}.`);
       }
@@ -134,7 +152,7 @@ export class Journals {
     const path = this.pathOf(applicationId);
     try {
       if (this.files.isShared) await this.replaceWithCopy(path);
-      return await withFile(path, (file) => repair(file, applicationId));
+      return await withFile(path, (file) => repair(file, path, this.logger));
     } catch (error) {
       if (errorCode(error) !== 'ENOENT') throw diskFull(error) ?? error;
       await this.files.checkHeld();

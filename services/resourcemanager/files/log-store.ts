@@ -19,6 +19,7 @@ import { compareContainerIds, type KeptLog } from '../../../lib/protocol/logs';
 import type { ClusterSettings } from '../settings';
 import { diskFull, type FileStore } from './file-store';
 import { LOG_FORMAT_VERSION, LogBundle, writeBundle } from './log-bundle';
+import { sparingReserve } from './reserve';
 
 const SWEEP_INTERVAL_MS = { least: 250, most: 3_600_000 };
 const ENTRY = /^(container_[\de_]+)\.(node|logs|expired)$/;
@@ -142,7 +143,8 @@ export class LogStore {
   ): Promise<void> {
     const temporary = this.parts.files.temporaryPath();
     try {
-      await writeBundle(temporary, { nodeId, files, limitMb: this.limitMb }, chunks);
+      const header = { nodeId, files, limitMb: this.limitMb };
+      await writeBundle(temporary, header, sparingReserve(this.parts.root, chunks));
       await this.inTurn(containerId, async () => {
         if (await this.isSettled(containerId)) return;
         await this.parts.files.makeFolder(this.folderOf(applicationOfContainer(containerId)));
