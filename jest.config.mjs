@@ -27,6 +27,7 @@ export default {
     // These need more than Node.js, such as an npm registry or a Docker engine.
     { ...shared, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
     { ...shared, displayName: 's3', testMatch: ['<rootDir>/e2e/s3/*.test.ts'] },
+    { ...shared, displayName: 'ha', testMatch: ['<rootDir>/e2e/ha/*.test.ts'] },
     { ...shared, displayName: 'compose', testMatch: ['<rootDir>/e2e/compose/*.test.ts'] },
     { ...shared, displayName: 'examples', testMatch: ['<rootDir>/e2e/examples/*.test.ts'] },
     // This one needs root.

@@ -1,6 +1,7 @@
 /** How commands reach the cluster and name its applications. The SDK loads only when they do. */
 import { Argument, type Command } from 'commander';
 import type { AdminClient, HeddleClient } from '../client';
+import type { OutageOptions } from '../client/options';
 import { HeddleError, messageOf } from '../lib/errors';
 import { parseApplicationId } from '../lib/ids';
 import { parseDurationMs } from '../lib/units';
@@ -20,21 +21,24 @@ function outageTimeoutMs(): number | undefined {
   }
 }
 
-export async function withClient<Result>(
-  clientFile: string | undefined,
-  use: (client: HeddleClient) => Promise<Result>,
-): Promise<Result> {
-  const { HeddleClient } = await import('../client');
+function outageOptions(): OutageOptions {
   let noticedAtMs = -Infinity;
-  const client = await HeddleClient.connect({
-    cluster: clientFile,
+  return {
     outageTimeoutMs: outageTimeoutMs(),
     onOutage: (error) => {
       if (performance.now() - noticedAtMs < OUTAGE_NOTICE_GAP_MS) return;
       noticedAtMs = performance.now();
       say(`${error.message} Waiting for the ResourceManager to return.`);
     },
-  });
+  };
+}
+
+export async function withClient<Result>(
+  clientFile: string | undefined,
+  use: (client: HeddleClient) => Promise<Result>,
+): Promise<Result> {
+  const { HeddleClient } = await import('../client');
+  const client = await HeddleClient.connect({ cluster: clientFile, ...outageOptions() });
   try {
     return await use(client);
   } finally {
@@ -47,7 +51,7 @@ export async function withAdmin(
   use: (admin: AdminClient) => Promise<void>,
 ): Promise<void> {
   const { AdminClient } = await import('../client');
-  const admin = await AdminClient.connect({ cluster: clusterFileOf(command) });
+  const admin = await AdminClient.connect({ cluster: clusterFileOf(command), ...outageOptions() });
   try {
     await use(admin);
   } finally {

@@ -12,7 +12,7 @@ const shared = {
 };
 
 // These find native code or .proto files beside themselves, so they stay in node_modules.
-const external = ['lmdb', 'esbuild', '@grpc/reflection'];
+const external = ['lmdb', 'etcd3', 'esbuild', '@grpc/reflection'];
 
 const bundles = [
   {

@@ -9,6 +9,7 @@ import { withAdmin } from '../cluster';
 import { clusterOption, examples, jsonOption, wholeValue } from '../options';
 import { print, printJson, say } from '../output';
 import { stopSignal } from '../signals';
+import { addEtcdOptions, restoreForStandbys } from './admin-restore-etcd';
 
 const MOST_NAMED = 10;
 
@@ -18,7 +19,7 @@ interface BackupFlags {
 }
 
 interface RestoreFlags {
-  readonly dir: string;
+  readonly dir?: string;
   readonly epoch?: number;
   readonly json?: true;
 }
@@ -55,7 +56,15 @@ function describe(restored: Restored, dir: string): string {
   ].join('\n');
 }
 
-async function restore(file: string, { dir, epoch, json }: RestoreFlags): Promise<void> {
+async function restore(
+  file: string,
+  { dir, epoch, json }: RestoreFlags,
+  command: Command,
+): Promise<void> {
+  if (dir === undefined) {
+    const { restored, where } = await restoreForStandbys(file, command, { epoch });
+    return json ? printJson(restored) : print(describe(restored, where));
+  }
   const { restoreFolder } = await import('../../services/resourcemanager/backup/restore');
   const restored = await restoreFolder(file, dir, { epoch });
   await (json ? printJson(restored) : print(describe(restored, dir)));
@@ -73,13 +82,14 @@ export function addBackupCommands(admin: Command): void {
     .action((file: string, flags: BackupFlags, command: Command) =>
       withAdmin(command, (client) => backUp(client, file, flags)),
     );
-  admin
+  const command = admin
     .command('restore')
-    .description("make a ResourceManager's folder from a backup")
+    .description("make a ResourceManager's folder, or a cluster in etcd, from a backup")
     .argument('<file>')
-    .requiredOption('--dir <folder>', 'the data folder to make; it must be new or empty')
+    .option('--dir <folder>', 'the data folder to make; it must be new or empty')
     .option('--epoch <n>', 'start above this epoch, which a node has seen', wholeValue(1))
     .addOption(jsonOption())
     .addHelpText('after', examples('heddle admin restore monday.backup --dir /var/lib/heddle/rm'))
     .action(restore);
+  addEtcdOptions(command);
 }

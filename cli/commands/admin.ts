@@ -9,6 +9,7 @@ import { print, printJson, say, write } from '../output';
 import { formatColumns, formatTable } from '../table';
 import { addAccessCommands } from './admin-access';
 import { addBackupCommands } from './admin-backup';
+import { addLeaderCommand } from './admin-leader';
 import { addNodeCommands } from './admin-nodes';
 
 interface AddFlags {
@@ -147,6 +148,7 @@ export function addAdminCommand(program: Command): void {
       }),
   );
   addNodeCommands(admin);
+  addLeaderCommand(admin);
   addBackupCommands(admin);
   addUserCommands(subcommand(admin, 'user', 'add, list, update and revoke users'));
 }

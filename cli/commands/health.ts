@@ -9,18 +9,19 @@ export function addHealthCommand(program: Command): void {
     .command('health')
     .summary('ask a daemon whether it is serving')
     .description(
-      "Ask a daemon's gRPC health service, which needs no token. Status 0 means serving.",
+      "Ask a daemon's gRPC health service, which needs no token. Status 0 means serving; a standby ResourceManager answers NOT_SERVING.",
     )
     .argument(
       '<address>',
       'any port of a ResourceManager or NodeManager',
       valueParser((text) => formatAddress(parseAddress(text))),
     )
+    .option('--or-standby', 'exit with 0 for any answer, as a probe for liveness needs')
     .addHelpText('after', examples('heddle health 127.0.0.1:8032'))
-    .action(async (address: string) => {
+    .action(async (address: string, flags: { orStandby?: true }) => {
       const { isServing } = await import('../../lib/rpc/health');
       const serving = await isServing(address);
       await print(serving ? 'SERVING' : 'NOT_SERVING');
-      if (!serving) process.exitCode = EXIT.failure;
+      if (!serving && !flags.orStandby) process.exitCode = EXIT.failure;
     });
 }

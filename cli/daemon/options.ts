@@ -18,7 +18,7 @@ function devicesValue(text: string, earlier?: Devices): Devices {
   return valueParser(parseDevices)(earlier ? `${formatDevices(earlier)},${text}` : text);
 }
 
-function optionOf(key: string, setting: Setting<unknown>): Option {
+export function optionOf(key: string, setting: Setting<unknown>): Option {
   const { type, description } = setting;
   if (type === SWITCH) return new Option(`--${key}`, description);
   const fallback = describeDefault(setting);

@@ -1,8 +1,9 @@
 import { RESOURCE_MANAGER } from '../../lib/config/daemons';
 import { writeFileDurably } from '../../lib/durable-file';
-import { HeddleError } from '../../lib/errors';
+import { hasReason, HeddleError } from '../../lib/errors';
 import { describeSystemError } from '../../lib/text-file';
 import { startResourceManager } from '../../services/resourcemanager';
+import { highAvailabilityOf } from './high-availability';
 import { aclLoader, hostListLoader, queuesAndRacks } from './named-files';
 import type { DaemonArguments } from './options';
 import { type DaemonContext, runDaemon } from './run';
@@ -30,7 +31,18 @@ async function serve(context: DaemonContext<ResourceManagerValues>): Promise<voi
     loadAcls: aclLoader(values, settingsFile),
     loadHostLists: await hostListLoader(values, warn),
   };
-  const manager = await startResourceManager(settings, logger);
+  // A local cluster may share its configuration with a real one, and must not join it.
+  const highAvailability = supervisor ? undefined : await highAvailabilityOf(values, settings);
+  const giveUp = new AbortController();
+  void stopAsked.then(() => giveUp.abort());
+  const manager = await startResourceManager(
+    { ...settings, highAvailability },
+    logger,
+    giveUp.signal,
+  ).catch((error: unknown) => {
+    if (!hasReason(error, 'CANCELLED')) throw error;
+  });
+  if (!manager) return;
   try {
     const { ports, joinToken, adminFile } = manager;
     // A local cluster may share its configuration with a real one, whose file this is.

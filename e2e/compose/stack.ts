@@ -1,6 +1,7 @@
-/** The cluster of docker-compose.yml, under a project name and on ports of its own. */
+/** The cluster of a Compose file, under a project name and on ports of its own. */
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -29,11 +30,30 @@ async function freePorts(count: number) {
   return ports;
 }
 
+export interface Layout {
+  readonly file: string;
+  /** The variables that choose the published ports. */
+  readonly ports: readonly string[];
+  readonly variables?: Readonly<Record<string, string>>;
+  /** The service that has `admin.json`. */
+  readonly resourceManager: string;
+  /** The variable with the published port, for each address there that this machine cannot dial. */
+  readonly published?: Readonly<Record<string, string>>;
+}
+
+const SINGLE: Layout = {
+  file: 'docker-compose.yml',
+  ports: ['HEDDLE_RM_CLIENT_PORT', 'HEDDLE_RM_ADMIN_PORT'],
+  resourceManager: 'resourcemanager',
+};
+
 export class Stack {
   readonly clientFile = join(scratchFolder(), 'compose-client.json');
   private variables: Record<string, string> = {};
   private started:
     { environment: StartedDockerComposeEnvironment; client: HeddleClient } | undefined;
+
+  constructor(private readonly layout = SINGLE) {}
 
   get client(): HeddleClient {
     if (!this.started) throw new Error('The Compose cluster did not start.');
@@ -41,23 +61,28 @@ export class Stack {
   }
 
   async up(): Promise<void> {
-    const [client, admin] = await freePorts(2);
+    const { file, ports, variables, resourceManager, published = {} } = this.layout;
+    const free = await freePorts(ports.length);
     this.variables = {
-      HEDDLE_RM_CLIENT_PORT: client!,
-      HEDDLE_RM_ADMIN_PORT: admin!,
+      ...Object.fromEntries(ports.map((name, at) => [name, free[at]!])),
+      ...variables,
       HEDDLE_NM_MEMORY: '',
       HEDDLE_NM_VCORES: '',
     };
     // With no engine, this is what fails.
-    await this.compose('down', '--volumes');
-    const environment = await new DockerComposeEnvironment(CHECKOUT, 'docker-compose.yml')
+    await this.compose('down', '--volumes', '--remove-orphans');
+    const environment = await new DockerComposeEnvironment(CHECKOUT, file)
       .withProjectName(PROJECT)
       .withEnvironment(this.variables)
       .withBuild()
       .withAutoCleanup(false)
       .withDefaultWaitStrategy(Wait.forHealthCheck())
       .up();
-    await this.compose('cp', 'resourcemanager:/data/admin.json', this.clientFile);
+    await this.compose('cp', `${resourceManager}:/data/admin.json`, this.clientFile);
+    let text = readFileSync(this.clientFile, 'utf8');
+    for (const [address, name] of Object.entries(published))
+      text = text.replace(address, `127.0.0.1:${this.variables[name]}`);
+    writeFileSync(this.clientFile, text);
     this.started = {
       environment,
       client: await HeddleClient.connect({ cluster: this.clientFile }),
@@ -70,11 +95,20 @@ export class Stack {
   }
 
   async compose(...args: string[]): Promise<string> {
-    const { stdout } = await promisify(execFile)('docker', ['compose', '-p', PROJECT, ...args], {
+    const project = ['compose', '-p', PROJECT, '-f', this.layout.file];
+    const { stdout } = await promisify(execFile)('docker', [...project, ...args], {
       cwd: CHECKOUT,
       env: { ...process.env, ...this.variables },
     });
     return stdout;
+  }
+
+  /** Takes a service off a network, so that its packets vanish. Returns what puts it back. */
+  async cutOff(service: string, network: string): Promise<() => Promise<unknown>> {
+    const names = [`${PROJECT}_${network}`, `${PROJECT}-${service}-1`];
+    await promisify(execFile)('docker', ['network', 'disconnect', ...names]);
+    return () =>
+      promisify(execFile)('docker', ['network', 'connect', '--alias', service, ...names]);
   }
 
   /** Runs a program in a service's container, and returns its stdout. */

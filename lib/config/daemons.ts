@@ -1,5 +1,6 @@
 /** Every setting of the two daemons. Flags, variables, help and the docs' tables follow from here. */
 import { LIMITS } from '../limits';
+import { HIGH_AVAILABILITY } from './high-availability';
 import { pause, PERCENTAGE, SCRIPTS, SERVICES } from './node-values';
 import type { Section } from './section';
 import {
@@ -239,6 +240,7 @@ export const RESOURCE_MANAGER = {
       default: '1s',
       description: 'how long a request waits for its host, and then again for its rack',
     },
+    ...HIGH_AVAILABILITY,
     ...LOGGING,
   },
 } as const satisfies Section;

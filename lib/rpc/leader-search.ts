@@ -94,8 +94,10 @@ export class LeaderSearch {
   }
 
   private tick(): void {
-    if (this.calls.size === 0 && performance.now() - this.failedAtMs > LINGER_MS)
-      return this.stop();
+    if (this.calls.size === 0 && performance.now() - this.failedAtMs > LINGER_MS) {
+      this.stop();
+      return;
+    }
     for (const call of this.calls) if (call.ticks++ > 0) this.startWatching();
     this.followLeader();
   }

@@ -8,6 +8,7 @@ import type { LoadedQueues } from '../../lib/queues/loader';
 import { ResourceManagerCore } from './core/core';
 import type { Outbox } from './core/outbox';
 import type { StoredState } from './core/records';
+import type { Tenure } from './ha/tenure';
 import type { ClusterSettings } from './settings';
 import type { StateStore } from './store/state-store';
 
@@ -23,6 +24,8 @@ export interface HostOptions {
   readonly store: StateStore;
   readonly stored: StoredState;
   readonly logger: Logger;
+  /** For an RM with standbys. Once it no longer holds, the core hears of nothing. */
+  readonly tenure?: Pick<Tenure, 'holds' | 'check'> | undefined;
   readonly onLaunched: (containerId: string, nodeId: string) => void;
   readonly onEvicted: (applicationId: string) => void;
   /** The store has failed, so nothing more can be acknowledged. */
@@ -69,6 +72,7 @@ export class CoreHost {
   /** Gives the core one event. */
   run<Result>(event: (core: ResourceManagerCore) => Result): Result {
     if (this.stopped) throw new HeddleError('UNAVAILABLE', 'The ResourceManager is stopping.');
+    this.options.tenure?.check();
     const nowMs = Date.now();
     const gapMs = nowMs - this.lastRunMs;
     this.lastRunMs = nowMs;
@@ -104,7 +108,7 @@ export class CoreHost {
   }
 
   private runInBackground(event: (core: ResourceManagerCore) => void): void {
-    if (this.stopped) return;
+    if (this.stopped || this.options.tenure?.holds() === false) return;
     try {
       this.run(event);
     } catch (error) {

@@ -2,6 +2,7 @@ import type { AccessPolicy } from '../../lib/protocol/acl';
 import type { HostLists } from '../../lib/protocol/nodes';
 import type { QueueLoader } from '../../lib/queues/loader';
 import type { Resource } from '../../lib/resources';
+import type { HighAvailabilitySettings } from './ha/settings';
 import type { CertificateFiles } from '../../lib/tls/operator-files';
 
 export interface ResourceManagerPorts {
@@ -68,6 +69,8 @@ export interface ResourceManagerSettings extends ClusterSettings {
   readonly uploadQuotaMb: number;
   /** For each user, and each attempt. */
   readonly callsPerSecond: number;
+  /** Without it, this is the cluster's only RM, and its state is in `dir`. */
+  readonly highAvailability?: HighAvailabilitySettings | undefined;
   /** Without one, the cluster has a single queue. */
   readonly loadQueues?: QueueLoader | undefined;
   /** Called at start and at each refresh. Without one, every node is allowed. */

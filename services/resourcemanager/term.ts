@@ -4,15 +4,13 @@
  * started here must end through `cleanups`.
  */
 import { join } from 'node:path';
-import { formatAddress, isWildcard } from '../../lib/address';
-import { type ClientFile, formatClientFile, formatJoinToken } from '../../lib/credentials';
-import { writeFileDurably } from '../../lib/durable-file';
 import type { HeddleError } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
 import type { AccessPolicy } from '../../lib/protocol/acl';
 import type { HostLists } from '../../lib/protocol/nodes';
 import type { LoadedQueues } from '../../lib/queues/loader';
 import { protocolGuard } from '../../lib/rpc/guard';
+import type { Route } from '../../lib/rpc/service';
 import { serveWithStandardServices } from '../../lib/rpc/standard-services';
 import { AuditLog } from './audit/audit-log';
 import type { Certificates } from './certificates';
@@ -21,12 +19,14 @@ import { collectUploads } from './files/collector';
 import { FileStore } from './files/file-store';
 import { Journals } from './files/journals';
 import { LogStore } from './files/log-store';
+import type { Tenure } from './ha/tenure';
+import { handOut } from './hand-out';
 import { CoreHost } from './host';
 import { CallQueue } from './limits/call-queue';
 import { OpenStreams } from './open-streams';
-import { PORT_NAMES, portsOf, type Servers } from './ports';
+import { PORT_NAMES, type PortName, type Servers } from './ports';
 import { routesByPort } from './routes';
-import type { ResourceManagerPorts, ResourceManagerSettings } from './settings';
+import type { ResourceManagerSettings } from './settings';
 import { loadState } from './store/load';
 import type { StateStore } from './store/state-store';
 
@@ -39,6 +39,8 @@ export interface TermParts {
   /** Unset in a cluster without TLS. */
   readonly certificates: Certificates | undefined;
   readonly store: StateStore;
+  /** For an RM with standbys: its right to lead, and where the shared files are while that lasts. */
+  readonly leading?: { readonly tenure: Tenure; readonly filesRoot: string };
   readonly queues: LoadedQueues;
   readonly hostLists: HostLists | undefined;
   readonly acls: AccessPolicy | undefined;
@@ -52,25 +54,38 @@ export interface Term {
   readonly failed: Promise<HeddleError>;
 }
 
-function clientAddresses(host: string, ports: ResourceManagerPorts): Omit<ClientFile, 'token'> {
-  const at = (port: number): string[] => [formatAddress({ host, port })];
-  return {
-    addresses: at(ports.client),
-    adminAddresses: at(ports.admin),
-    applicationMasterAddresses: at(ports.scheduler),
-  };
+function serve(
+  { settings, servers, leading }: TermParts,
+  routes: Record<PortName, Route[]>,
+  host: CoreHost,
+  audit: AuditLog,
+): void {
+  const tenure = leading?.tenure;
+  // Seeing that the tenure is over drops the connections, before the answer leaves.
+  const fence = tenure ? [{ settle: (): void => void tenure.holds() }] : [];
+  const guards = [...fence, audit, new OpenStreams(host), protocolGuard('ResourceManager')];
+  const callQueue = new CallQueue(settings.callsPerSecond);
+  for (const name of PORT_NAMES) {
+    const setServing = serveWithStandardServices(
+      servers[name],
+      routes[name],
+      (text) => host.run((core) => core.authenticate(text)),
+      name === 'client' || name === 'scheduler' ? [...guards, callQueue] : guards,
+    );
+    setServing(() => tenure?.holds() ?? true);
+  }
 }
 
 export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<Term> {
-  const { settings, logger, dir, servers, certificates, store, queues, hostLists } = parts;
-  const ports = portsOf(servers);
-  const filesRoot = join(dir, 'files');
-  const files = new FileStore(filesRoot);
+  const { settings, logger, dir, certificates, store, queues, hostLists } = parts;
+  const { tenure, filesRoot = join(dir, 'files') } = parts.leading ?? {};
+  const files = new FileStore(filesRoot, tenure !== undefined);
   const journals = new Journals(files, logger);
   const logs = new LogStore({ root: filesRoot, files, settings, logger });
   cleanups.push(() => logs.close());
   let onFailure: (error: HeddleError) => void = () => undefined;
   const failed = new Promise<HeddleError>((settle) => (onFailure = settle));
+  void tenure?.ended.then(onFailure);
   const onEvicted = (application: string): void => {
     journals.forget(application);
     logs.evict(application).catch((error: unknown) => {
@@ -87,6 +102,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
     store,
     stored,
     logger,
+    tenure,
     onFailure,
     onEvicted,
     onLaunched: (containerId, nodeId) => logs.noteStarted(containerId, nodeId),
@@ -102,26 +118,9 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
   await files.open((id) => host.run((core) => core.hasApplication(id)));
   cleanups.push(collectUploads(files, host, settings.uploadRetentionMs, logger));
   logs.start();
-  const adminFile = join(dir, 'admin.json');
-  const ownHost =
-    isWildcard(settings.listen) && !certificates?.isOperators ? '127.0.0.1' : settings.advertise;
-  const writeAdminFile = (): Promise<void> =>
-    writeFileDurably(
-      adminFile,
-      formatClientFile({ ...clientAddresses(ownHost, ports), ca: certificates?.ca, token }),
-    );
-  await writeAdminFile();
-  if (certificates) certificates.onChange = writeAdminFile;
-
-  const joinToken = (): string =>
-    formatJoinToken({
-      addresses: [formatAddress({ host: settings.advertise, port: ports.tracker })],
-      caFingerprint: certificates?.fingerprint,
-      secret: host.run((core) => core.joinSecret()),
-    });
+  const { adminFile, joinToken, advertised } = await handOut(parts, host, token, cleanups);
   const audit = new AuditLog(join(dir, 'audit'), (settings.auditLogMb ?? 256) * 2 ** 20, logger);
   cleanups.push(() => audit.close());
-  const guards = [audit, new OpenStreams(host), protocolGuard('ResourceManager')];
   const routes = routesByPort(
     {
       host,
@@ -133,19 +132,10 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
       backup: { store, filesRoot },
       certificates,
       joinToken,
-      advertised: clientAddresses(settings.advertise, ports),
+      advertised,
     },
     settings,
   );
-  const callQueue = new CallQueue(settings.callsPerSecond);
-  for (const name of PORT_NAMES) {
-    const setServing = serveWithStandardServices(
-      servers[name],
-      routes[name],
-      (text) => host.run((core) => core.authenticate(text)),
-      name === 'client' || name === 'scheduler' ? [...guards, callQueue] : guards,
-    );
-    setServing(true);
-  }
+  serve(parts, routes, host, audit);
   return { joinToken: joinToken(), adminFile, failed };
 }

@@ -1,0 +1,176 @@
+/** The life of an RM with standbys: it stands by, leads for a tenure, and stands by again. */
+import { formatAddress } from '../../../lib/address';
+import { sleep } from '../../../lib/async';
+import { hasReason, HeddleError, messageOf } from '../../../lib/errors';
+import type { RetryOptions } from '../../../lib/rpc/retry';
+import { cleanUp, type Cleanups } from '../cleanups';
+import { CLUSTER_RECORD_ID } from '../core/records';
+import { decodeRecords, keyOf } from '../store/state-store';
+import { startTerm, type Term, type TermParts } from '../term';
+import { compactHistory } from './compaction';
+import type { Etcd } from './etcd';
+import { EtcdStore } from './etcd-store';
+import { adoptHandouts, type Handouts, publishHandouts } from './handouts';
+import type { HighAvailabilitySettings } from './settings';
+import { parseStamp, SharedFolder, STAMP_KEY } from './shared-folder';
+import { standBy } from './standby';
+import { LEADER_KEY, Tenure } from './tenure';
+import { RECORDS } from './transactions';
+
+/** A watch would be quieter, but one on a member that hangs says nothing either. */
+const POLL_MS = 150;
+const FULL_ETCD_PAUSE_MS = 2000;
+
+export type CandidateParts = Omit<TermParts, 'store'>;
+
+export class Candidate {
+  /** Resolves once it leads, or is ready to. */
+  readonly ready: Promise<Handouts>;
+  private readonly name: string;
+  private readonly shared: SharedFolder;
+  private readonly retry: RetryOptions;
+  private onReady: (handouts: Handouts) => void = () => undefined;
+  private lastReport = '';
+  private followed = { leader: '', handouts: '', dueMs: 0 };
+
+  constructor(
+    private parts: CandidateParts,
+    private readonly settings: HighAvailabilitySettings,
+    private readonly etcd: Etcd,
+    private readonly stopping: AbortSignal,
+  ) {
+    const { advertise: host, ports } = parts.settings;
+    this.name = formatAddress({ host, port: ports.client });
+    this.shared = new SharedFolder(settings.sharedDir, etcd);
+    this.ready = new Promise((resolve) => (this.onReady = resolve));
+    this.retry = {
+      forMs: Infinity,
+      signal: stopping,
+      onOutage: (error) => this.report('warn', 'Waiting for etcd', error.message),
+    };
+  }
+
+  /** Goes on until it is stopped, and rejects if this RM could never lead as it is set up. */
+  async run(): Promise<void> {
+    standBy(this.parts.servers, this.name);
+    await this.shared.verify(undefined);
+    while (!this.stopping.aborted) {
+      let pauseMs = POLL_MS;
+      try {
+        await this.takeTurn();
+      } catch (error) {
+        if (hasReason(error, 'LIMIT_REACHED')) {
+          this.report('error', 'Cannot lead', error.message);
+          pauseMs = FULL_ETCD_PAUSE_MS;
+        } else if (hasReason(error, 'UNAVAILABLE')) {
+          this.report('warn', 'Waiting for etcd', error.message);
+        } else if (!hasReason(error, 'CANCELLED')) throw error;
+      }
+      await sleep(pauseMs, this.stopping).catch(() => undefined);
+    }
+  }
+
+  private async takeTurn(): Promise<void> {
+    const leader = await this.etcd.get(LEADER_KEY, this.retry);
+    if (leader) return this.follow(leader.value.toString());
+    const tenure = await Tenure.claim(this.etcd, this.name);
+    if (tenure) await this.lead(tenure);
+  }
+
+  /** Finds out now, rather than at a failover, whether this RM could take over. */
+  private async follow(leader: string): Promise<void> {
+    const { etcd, retry, followed, parts } = this;
+    if (leader === followed.leader && performance.now() < followed.dueMs) return;
+    await this.shared.verify(parseStamp((await etcd.get(STAMP_KEY, retry))?.value));
+    const adopted = await adoptHandouts(etcd, retry, parts.dir, followed.handouts);
+    if (!adopted) return;
+    const key = keyOf({ kind: 'authority', id: CLUSTER_RECORD_ID });
+    const stored = parts.certificates && (await etcd.get(RECORDS + key, retry));
+    if (stored) {
+      const { authority } = decodeRecords([{ key, value: stored.value.toString() }], etcd.name);
+      for (const record of authority.values()) await parts.certificates.adopt(record);
+    }
+    this.checkTransport(adopted.handouts, leader);
+    const dueMs = performance.now() + etcd.settings.leaseMs;
+    this.followed = { leader, handouts: adopted.revision, dueMs };
+    this.report('info', 'Standing by', `${leader} leads.`);
+    this.onReady(adopted.handouts);
+  }
+
+  private checkTransport({ usesTls }: Handouts, leader: string): void {
+    if (usesTls === (this.parts.certificates !== undefined)) return;
+    throw new HeddleError(
+      'CANNOT_START',
+      `The leader, ${leader}, ${usesTls ? 'uses' : 'does not use'} TLS. Give insecure to every ResourceManager or to none.`,
+    );
+  }
+
+  private async lead(tenure: Tenure): Promise<void> {
+    const { servers, logger } = this.parts;
+    const cleanups: Cleanups = [];
+    const stop = (): void => tenure.stop();
+    this.stopping.addEventListener('abort', stop);
+    if (this.stopping.aborted) stop();
+    tenure.signal.addEventListener('abort', () => standBy(servers, this.name));
+    let cause: unknown;
+    try {
+      const term = await this.startLeading(tenure, cleanups);
+      cause = await Promise.race([tenure.ended, term.failed]);
+    } catch (error) {
+      // Whatever fails once the files have been taken away, fails because of that.
+      await tenure.confirm().catch(() => undefined);
+      cause = tenure.holds() ? error : await tenure.ended;
+    }
+    this.stopping.removeEventListener('abort', stop);
+    await tenure.resign();
+    // A term that was still starting may have put its routes in since the tenure ended.
+    standBy(servers, this.name);
+    await cleanUp(cleanups);
+    this.followed.dueMs = 0;
+    if (this.stopping.aborted) return;
+    if (!hasReason(cause, 'UNAVAILABLE')) throw cause;
+    this.lastReport = '';
+    logger.warn({ cause: cause.message }, 'Stepped down');
+  }
+
+  private async startLeading(tenure: Tenure, cleanups: Cleanups): Promise<Term> {
+    const { logger, certificates } = this.parts;
+    await this.rereadFiles();
+    const store = await EtcdStore.open(tenure);
+    cleanups.push(() => store.close());
+    const filesRoot = await this.shared.takeOver(tenure, store.wasEmpty, logger);
+    const term = await startTerm(
+      { ...this.parts, store, leading: { tenure, filesRoot } },
+      cleanups,
+    );
+    this.report('info', 'Leading', `Its files are in ${filesRoot}.`);
+    this.onReady(await publishHandouts(tenure, term, certificates !== undefined));
+    const { compactionMs } = this.settings;
+    if (compactionMs > 0) void compactHistory(tenure, compactionMs, logger);
+    return term;
+  }
+
+  /** An admin's refresh reaches the leader alone. A bad file is no reason to have no leader. */
+  private async rereadFiles(): Promise<void> {
+    const { settings, logger, queues, hostLists, acls } = this.parts;
+    const keep =
+      <Last>(last: Last) =>
+      (error: unknown): Last => {
+        logger.error({ cause: messageOf(error) }, 'Leading with an earlier version of a file');
+        return last;
+      };
+    this.parts = {
+      ...this.parts,
+      queues: (await settings.loadQueues?.().catch(keep(queues))) ?? queues,
+      hostLists: await settings.loadHostLists?.().catch(keep(hostLists)),
+      acls: await settings.loadAcls?.().catch(keep(acls)),
+    };
+  }
+
+  /** Says each thing once, however often it is found. */
+  private report(level: 'info' | 'warn' | 'error', message: string, detail: string): void {
+    const report = message === 'Standing by' ? detail : message;
+    if (report !== this.lastReport) this.parts.logger[level]({ detail }, message);
+    this.lastReport = report;
+  }
+}

@@ -1,0 +1,16 @@
+/** What an RM's ports answer while it does not lead: UNAVAILABLE at once, and NOT_SERVING. */
+import { HeddleError } from '../../../lib/errors';
+import { serveWithStandardServices } from '../../../lib/rpc/standard-services';
+import { PORT_NAMES, type Servers } from '../ports';
+import { refusingRoutes } from '../rpc/standby';
+
+/** `name` is this RM's. Connections that are open lose whatever calls they had. */
+export function standBy(servers: Servers, name: string): void {
+  const refuse = (): never => {
+    throw new HeddleError('UNAVAILABLE', `The ResourceManager at ${name} is a standby.`);
+  };
+  for (const port of PORT_NAMES) {
+    servers[port].dropConnections();
+    serveWithStandardServices(servers[port], refusingRoutes(refuse), refuse)(false);
+  }
+}

@@ -1,0 +1,61 @@
+/** What tells others how to reach the cluster: its addresses, the admin's file and the join token. */
+import { join } from 'node:path';
+import { formatAddress, isWildcard } from '../../lib/address';
+import { type ClientFile, formatClientFile, formatJoinToken } from '../../lib/credentials';
+import { writeFileDurably } from '../../lib/durable-file';
+import type { Cleanups } from './cleanups';
+import type { Member } from './ha/settings';
+import type { CoreHost } from './host';
+import { type PortName, portsOf } from './ports';
+import type { TermParts } from './term';
+
+interface HandedOut {
+  readonly adminFile: string;
+  readonly joinToken: () => string;
+  readonly advertised: Omit<ClientFile, 'token'>;
+}
+
+function addressesOf(members: readonly Member[], name: PortName): string[] {
+  return members.map(({ host, ports }) => formatAddress({ host, port: ports[name] }));
+}
+
+function clientAddresses(members: readonly Member[]): Omit<ClientFile, 'token'> {
+  return {
+    addresses: addressesOf(members, 'client'),
+    adminAddresses: addressesOf(members, 'admin'),
+    applicationMasterAddresses: addressesOf(members, 'scheduler'),
+  };
+}
+
+/** `token` is the first admin's. */
+export async function handOut(
+  { settings, dir, servers, certificates }: TermParts,
+  host: CoreHost,
+  token: string,
+  cleanups: Cleanups,
+): Promise<HandedOut> {
+  const ports = portsOf(servers);
+  const membersAs = (own: string): readonly Member[] =>
+    settings.highAvailability?.members ?? [{ host: own, ports }];
+  const adminFile = join(dir, 'admin.json');
+  const ownHost =
+    isWildcard(settings.listen) && !certificates?.isOperators ? '127.0.0.1' : settings.advertise;
+  const writeAdminFile = (): Promise<void> =>
+    writeFileDurably(
+      adminFile,
+      formatClientFile({ ...clientAddresses(membersAs(ownHost)), ca: certificates?.ca, token }),
+    );
+  await writeAdminFile();
+  if (certificates) {
+    certificates.onChange = writeAdminFile;
+    cleanups.push(() => void (certificates.onChange = undefined));
+  }
+
+  const joinToken = (): string =>
+    formatJoinToken({
+      addresses: addressesOf(membersAs(settings.advertise), 'tracker'),
+      caFingerprint: certificates?.fingerprint,
+      secret: host.run((core) => core.joinSecret()),
+    });
+  return { adminFile, joinToken, advertised: clientAddresses(membersAs(settings.advertise)) };
+}
