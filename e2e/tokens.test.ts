@@ -1,27 +1,19 @@
 /** What the daemons refuse, asked through bare stubs with no SDK in between. */
-import * as grpc from '@grpc/grpc-js';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { Readable } from 'node:stream';
-import { AdminClient } from '../client';
+import { AdminClient, serviceToken } from '../client';
 import { parseAddress } from '../lib/address';
 import { parseJoinToken } from '../lib/credentials';
 import { LIMITS } from '../lib/limits';
-import {
-  encode,
-  type MethodDefinition,
-  pathOf,
-  type ServiceDefinition,
-} from '../lib/rpc/definition';
-import { AdminServiceDefinition as Admin } from '../lib/rpc/generated/heddle/v1/admin';
+import { encode } from '../lib/rpc/definition';
 import {
   AllocateRequest,
   ApplicationMasterServiceDefinition as Scheduler,
   FinishApplicationMasterRequest,
   RegisterApplicationMasterRequest,
 } from '../lib/rpc/generated/heddle/v1/application_master';
-import { ClientRMServiceDefinition as ClientRm } from '../lib/rpc/generated/heddle/v1/client_rm';
 import { ContainerStatus } from '../lib/rpc/generated/heddle/v1/common';
 import { ContainerManagerServiceDefinition as Manager } from '../lib/rpc/generated/heddle/v1/container_manager';
 import { FileServiceDefinition as Files } from '../lib/rpc/generated/heddle/v1/files';
@@ -35,10 +27,12 @@ import {
   RegisterNodeManagerRequest,
   ResourceTrackerServiceDefinition as Tracker,
 } from '../lib/rpc/generated/heddle/v1/resource_tracker';
-import { errorOf } from '../lib/rpc/status';
 import { launchContextToWire, resourceToWire } from '../lib/rpc/wire/common';
-import { signToken, type TokenKind } from '../lib/tokens';
+import { signToken, TOKEN_KINDS } from '../lib/tokens';
+import { ExecutorTokens } from '../services/appmaster/driver/executor-tokens';
+import { submitGroupJob } from '../services/appmaster/groups/submit';
 import { scratchFile, useCluster, waitFor } from './support';
+import { type Door, expectAtEach, grpcDoors, type Port, RULES } from './support/doors';
 import { collect, readClientFile, refusal, SLEEP, SMALL, useSdk } from './support/sdk';
 
 const cluster = useCluster({ nodes: 2 });
@@ -57,13 +51,6 @@ function forged(token: string) {
 function altered(token: string, change: object) {
   const claims = JSON.stringify({ ...claimsOf(token), ...change });
   return `${Buffer.from(claims).toString('base64url')}.${token.split('.')[1]}`;
-}
-
-interface Endpoint {
-  readonly address: string;
-  readonly service: ServiceDefinition;
-  readonly method: MethodDefinition;
-  readonly accepts: readonly TokenKind[];
 }
 
 describe('the daemons', () => {
@@ -98,13 +85,33 @@ describe('the daemons', () => {
     return { tracker, secret, nodeToken };
   }
 
-  /** Every method on every port, and a genuine token of each kind. */
+  /** The two ports of a real job's ApplicationMaster, and its user's token for the first. */
+  async function builtInMaster(file: string) {
+    const client = await sdk.client(file);
+    const group = { ...SLEEP, name: 'g', needs: [], tasksKey: '', byTask: false, killGraceMs: 0 };
+    const tasks = { kind: 'range', first: 1, last: 1, step: 1 } as const;
+    const groups = [{ ...group, tasks, resource: SMALL }];
+    const id = await submitGroupJob(client, { groups }, new AbortController().signal);
+    const report = await waitFor(async () => {
+      const now = await client.getReport(id);
+      return now.clientToAmToken !== '' && now;
+    });
+    const driver = await waitFor(async () => {
+      const log = await collect(client.readLog(report.attempts[0]!.containerId, 'stderr'));
+      return /Executors report to (\S+:\d+)/.exec(Buffer.concat(log).toString())?.[1];
+    });
+    const ports = { master: `${report.host}:${report.rpcPort}`, driver };
+    return { ports, token: report.clientToAmToken };
+  }
+
+  /** The daemons' ports, and a genuine token of each kind that they take. */
   async function survey() {
     const user = await addUser('surveyor');
     const application = await withGrants(user);
     const { tracker, secret, nodeToken } = await joinNode();
     const { adminAddresses, token: adminToken } = readClientFile(cluster.clientFile);
-    const { client, scheduler } = addresses();
+    const shuffle = randomBytes(32);
+    await application.nm.start(application.here, { ...SLEEP, serviceData: { shuffle } });
     const tokens = {
       user: readClientFile(user).token,
       admin: adminToken,
@@ -113,101 +120,86 @@ describe('the daemons', () => {
       amrm: application.token,
       file: application.rm.fileToken,
       nm: application.here.nmToken,
-      container: application.here.containerToken,
+      container: application.there.containerToken,
+      service: serviceToken('shuffle', application.id, shuffle),
     };
-    const serve = (
-      address: string,
-      service: ServiceDefinition,
-      accepts: (keyof typeof tokens)[],
-      only = /./,
-    ) =>
-      Object.values(service.methods)
-        .filter(({ name }) => only.test(name))
-        .map((method) => ({ address, service, method, accepts }));
-    const endpoints = [
-      ...[ClientRm, Files, Logs].flatMap((service) => serve(client, service, ['user', 'admin'])),
-      ...serve(client, Journal, ['user', 'admin'], /^Read/),
-      ...[Scheduler, Journal].flatMap((service) => serve(scheduler, service, ['amrm'])),
-      ...serve(scheduler, Files, ['amrm', 'file']),
-      ...serve(tracker, Tracker, ['join'], /^Join/),
-      ...serve(tracker, Tracker, ['node'], /^(?!Join)/),
-      ...serve(tracker, Files, ['node'], /^Download/),
-      ...serve(tracker, LogStore, ['node']),
-      ...serve(adminAddresses[0]!, Admin, ['admin']),
-      ...serve(application.here.nodeId, Manager, ['nm']),
-      ...serve(application.here.nodeId, Logs, ['nm'], /Logs?$/),
-    ];
-    const clients = new Map(
-      [...new Set(endpoints.map(({ address }) => address))].map((address) => [
-        address,
-        sdk.closing(new grpc.Client(address, grpc.credentials.createInsecure())),
-      ]),
-    );
-    /** Sends any bytes as the one message of a call, and returns the reason for its refusal. */
-    async function send(endpoint: Endpoint, token: string, message: Buffer = Buffer.alloc(0)) {
-      const metadata = new grpc.Metadata();
-      if (token) metadata.set('authorization', `Bearer ${token}`);
-      const same = (bytes: Buffer) => bytes;
-      const path = pathOf(endpoint.service, endpoint.method);
-      const call = clients.get(endpoint.address)!.makeBidiStreamRequest(path, same, same, metadata);
-      call.on('error', () => undefined).resume();
-      call.end(message);
-      const status = await new Promise<grpc.StatusObject>((done) => call.on('status', done));
-      return status.code === grpc.status.OK ? 'OK' : errorOf(status, endpoint.address).reason;
-    }
-    async function expectAll(
-      reason: unknown,
-      attempt: (endpoint: (typeof endpoints)[number]) => Promise<string>,
-      among = endpoints,
-    ) {
-      expect(among.length).toBeGreaterThan(0);
-      for (const endpoint of among) {
-        const call = `${endpoint.address} ${endpoint.method.name}`;
-        expect({ call, reason: await attempt(endpoint) }).toEqual({ call, reason });
-      }
-    }
-    return { application, tokens, endpoints, send, expectAll };
+    const ports = {
+      ...addresses(),
+      tracker,
+      admin: adminAddresses[0]!,
+      node: application.here.nodeId,
+    };
+    const served = sdk.closing(grpcDoors(ports)).doors.filter(({ accepts }) => accepts.length > 0);
+    return { user, application, tokens, ports, served };
   }
 
-  test('refuse every call with a missing, forged or altered token, or one of another kind', async () => {
-    const { tokens, endpoints, send, expectAll } = await survey();
-    await expectAll('MISSING_TOKEN', (endpoint) => send(endpoint, ''));
-    await expectAll('INVALID_TOKEN', (endpoint) => send(endpoint, 'not.a-token'));
-    for (const [kind, token] of Object.entries(tokens)) {
-      const takes = ({ accepts }: Endpoint) => accepts.some((accepted) => accepted === kind);
-      const wrongKind = expect.stringMatching(/^(WRONG_TOKEN_KIND|INVALID_TOKEN)$/);
-      const others = endpoints.filter((endpoint) => !takes(endpoint));
-      await expectAll(wrongKind, (endpoint) => send(endpoint, token), others);
+  test('refuse every call on every port with no token, a forged one, or one of another kind', async () => {
+    const { user, ports: daemonPorts, tokens: daemonTokens } = await survey();
+    const master = await builtInMaster(user);
+    const ports: Record<Port, string> = { ...daemonPorts, ...master.ports };
+    // Only the driver itself has the key of its executors' tokens, so this is another driver's.
+    const tokens = {
+      ...daemonTokens,
+      client: master.token,
+      executor: new ExecutorTokens().issue(1),
+    };
+    const { doors } = sdk.closing(grpcDoors(ports));
+    expect(Object.keys(tokens).sort()).toEqual([...TOKEN_KINDS].sort());
+    const operations = doors.filter(({ port }) => port === 'client').map((it) => it.operation);
+    expect(Object.keys(RULES).sort()).toEqual(operations.sort());
+
+    const served = doors.filter(({ accepts }) => accepts.length > 0);
+    const others = doors.filter((door) => !served.includes(door));
+    await expectAtEach(others, 'NOT_SERVED', (door) => door.knock(''));
+    await expectAtEach(served, 'MISSING_TOKEN', (door) => door.knock(''));
+    await expectAtEach(served, 'INVALID_TOKEN', (door) => door.knock('not.a-token'));
+    const wrongKind = expect.stringMatching(/^(WRONG_TOKEN_KIND|INVALID_TOKEN)$/);
+    for (const kind of TOKEN_KINDS) {
+      const token = tokens[kind];
+      const taking = served.filter(({ accepts }) => accepts.includes(kind));
+      const refusing = served.filter((door) => !taking.includes(door));
+      await expectAtEach(refusing, wrongKind, (door) => door.knock(token));
       // A container token travels inside StartContainers, never as a call's own.
       if (kind === 'container') continue;
       for (const fake of [forged(token), altered(token, { user: 'someone-else' })]) {
-        await expectAll('INVALID_TOKEN', (it) => send(it, fake), endpoints.filter(takes));
+        await expectAtEach(taking, 'INVALID_TOKEN', (door) => door.knock(fake));
       }
     }
   });
 
-  test("RM: refuse a revoked user's token and an ended attempt's", async () => {
-    const { application, tokens, endpoints, send, expectAll } = await survey();
-    const taking = (kind: TokenKind) =>
-      endpoints.filter(({ accepts }: Endpoint) => accepts.includes(kind));
-    await application.client.kill(application.id);
+  test("RM: refuse a revoked user's or node's token, a replaced join token and an ended attempt's", async () => {
+    const { application, tokens, served } = await survey();
+    const expectRefusal = (kind: keyof typeof tokens, reason: string) =>
+      expectAtEach(
+        served.filter(({ accepts }) => accepts.includes(kind)),
+        reason,
+        (door) =>
+          door.knock(tokens[kind], door.operation.startsWith('Finish') ? verdict : undefined),
+      );
     const verdict = encode(
       FinishApplicationMasterRequest,
       FinishApplicationMasterRequest.create({ finalApplicationStatus: 2 }),
     );
-    const messageFor = ({ method }: Endpoint) =>
-      method.name.startsWith('Finish') ? verdict : undefined;
-    for (const kind of ['amrm', 'file'] as const) {
-      await expectAll(
-        'ATTEMPT_NOT_FOUND',
-        (it) => send(it, tokens[kind], messageFor(it)),
-        taking(kind),
-      );
-    }
-    await (await admin()).revokeUser('surveyor');
-    await expectAll('TOKEN_EXPIRED', (it) => send(it, tokens.user), taking('user'));
+    await application.client.kill(application.id);
+    await expectRefusal('amrm', 'ATTEMPT_NOT_FOUND');
+    await expectRefusal('file', 'ATTEMPT_NOT_FOUND');
+    const operator = await admin();
+    await operator.revokeNode(claimsOf(tokens.node).nodeId);
+    await expectRefusal('node', 'TOKEN_EXPIRED');
+    await operator.replaceJoinToken();
+    await expectRefusal('join', 'TOKEN_EXPIRED');
+    await operator.revokeUser('surveyor');
+    await expectRefusal('user', 'TOKEN_EXPIRED');
     await addUser('surveyor');
-    await expectAll('TOKEN_EXPIRED', (it) => send(it, tokens.user), taking('user'));
+    await expectRefusal('user', 'TOKEN_EXPIRED');
+  });
+
+  test("RM: give nobody a connected node's credential for the join token", async () => {
+    const { tracker, secret } = await joinNode();
+    const nodeId = cluster.daemon('node-1').nodeId!;
+    await expect(sdk.stub(Tracker, tracker, secret).joinCluster({ nodeId })).rejects.toThrow(
+      'Another NodeManager is connected',
+    );
   });
 
   test("RM: keep a user's ids, applications and files from other users and applications", async () => {
@@ -383,15 +375,14 @@ describe('the daemons', () => {
 
   test('go on serving after malformed and oversized messages to every port', async () => {
     const daemons = cluster.daemons();
-    const { application, tokens, endpoints, send, expectAll } = await survey();
-    const tokenFor = ({ accepts }: (typeof endpoints)[number]) => tokens[accepts[0]!];
-    const truncated = Buffer.from([0x7a, 0x7f, 0x01]);
-    await expectAll('INVALID_REQUEST', (it) => send(it, tokenFor(it), truncated));
+    const { application, tokens, ports, served } = await survey();
+    const knockWith = (message?: Buffer) => (door: Door) =>
+      door.knock(tokens[door.accepts[0] as keyof typeof tokens], message);
+    await expectAtEach(served, 'INVALID_REQUEST', knockWith(Buffer.from([0x7a, 0x7f, 0x01])));
 
-    const onePerPort = [...new Map(endpoints.toReversed().map((it) => [it.address, it])).values()];
-    const oversized = Buffer.alloc(LIMITS.requestBytes + 1);
-    await expectAll('TOO_LARGE', (it) => send(it, tokenFor(it), oversized), onePerPort);
-    for (const { address } of onePerPort) {
+    const onePerPort = [...new Map(served.toReversed().map((it) => [it.port, it])).values()];
+    await expectAtEach(onePerPort, 'TOO_LARGE', knockWith(Buffer.alloc(LIMITS.requestBytes + 1)));
+    for (const address of Object.values(ports)) {
       for (const opening of ['GET / HTTP/1.1\r\n\r\n', 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n']) {
         const socket = connect(parseAddress(address)).on('error', () => undefined);
         socket.resume().end(Buffer.concat([Buffer.from(opening), Buffer.alloc(4096, 0xff)]));
@@ -401,12 +392,9 @@ describe('the daemons', () => {
     const done = await application.nm.run({ resource: SMALL }, { command: ['true'] });
     expect(done.exitStatus).toBe(0);
     // Last, since an empty message is a whole request to some methods, and acts as one.
-    const answered = endpoints.filter(({ method }) => method.name !== 'Watch');
-    await expectAll(
-      expect.not.stringMatching(/^(INTERNAL|UNAVAILABLE)$/),
-      (it) => send(it, tokenFor(it)),
-      answered,
-    );
+    const answered = served.filter(({ operation }) => operation !== 'Watch');
+    const sound = expect.not.stringMatching(/^(INTERNAL|UNAVAILABLE)$/);
+    for (const door of answered) await expectAtEach([door], sound, knockWith());
     expect(cluster.daemons()).toEqual(daemons);
   });
 });

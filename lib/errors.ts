@@ -1,3 +1,5 @@
+import { withoutSecrets } from './secrets';
+
 /** Why something was refused or failed. Programs branch on this, never on the message. */
 export type Reason =
   // The request itself is wrong.
@@ -78,7 +80,8 @@ export function invariant(condition: unknown, what: string): asserts condition {
   if (!condition) throw new Error(`Broken invariant: ${what}`);
 }
 
-/** Quotes a caller's text for a message: short, on one line, with no control characters. */
+/** Quotes a caller's text for a message: short, on one line, with no control characters or secrets. */
 export function quote(text: string): string {
-  return JSON.stringify(text.length > 100 ? `${text.slice(0, 100)}…` : text);
+  const safe = withoutSecrets(text.slice(0, 10_000));
+  return JSON.stringify(safe.length > 100 ? `${safe.slice(0, 100)}…` : safe);
 }

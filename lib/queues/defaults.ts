@@ -1,7 +1,6 @@
 /** Heddle's own defaults. Hadoop's XML files keep YARN's instead. */
 import { EVERYONE, NOBODY } from '../protocol/acl';
 import type {
-  Acl,
   Amounts,
   Bounds,
   PlacementRule,

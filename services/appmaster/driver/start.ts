@@ -62,6 +62,7 @@ export async function runDriver(planUrl: string): Promise<number> {
   if (certificate) server.present(certificate);
   const tokens = new ExecutorTokens();
   const driverAddress = formatAddress({ host, port: server.port });
+  log(`Executors report to ${driverAddress}.`);
   const hosting: Hosting = {
     rm,
     scaling,

@@ -80,6 +80,7 @@ export class AuditLog implements Guard {
   private readonly series: Readonly<Record<SeriesName, Series>>;
   private readonly gates = { refusals: new FloodGate(), strangers: new FloodGate() };
   private readonly timer = setInterval(() => this.summarise(), FLOOD_WINDOW_MS).unref();
+  private readonly peers = new WeakMap<GuardedCall, string>();
   private lost = 0;
   private isClosed = false;
 
@@ -98,14 +99,14 @@ export class AuditLog implements Guard {
 
   admit(call: GuardedCall): void {
     // By its end the caller may have gone, and its address with it.
-    if (call.isStream || !isRoutine(call.operation)) String(call.peer);
+    if (call.isStream || !isRoutine(call.operation)) this.peers.set(call, call.peer);
   }
 
   settle(call: GuardedCall, failure: unknown): void {
     const outcome = outcomeOf(call, failure);
     if (outcome === undefined || this.isClosed) return;
     const holder = holderOf(call, failure);
-    const caller = { ...callerOf(call, holder), outcome };
+    const caller = { ...callerOf(call, holder), peer: this.peers.get(call) ?? call.peer, outcome };
     const refused = holder ? 'refusals' : 'strangers';
     if (failure !== undefined && !this.gates[refused].passes(caller)) return;
     const entry = { ...caller, ...particularsOf(call, failure), count: 1 };

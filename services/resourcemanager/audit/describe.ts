@@ -1,11 +1,11 @@
 /** Which calls the audit log takes, and what it says of them. */
 import { HeddleError, type Reason } from '../../../lib/errors';
 import { abridge } from '../../../lib/limits';
-import { formatAcl } from '../../../lib/protocol/acl';
+import { type ApplicationAcls, formatAcl } from '../../../lib/protocol/acl';
 import type { AuditEntry } from '../../../lib/protocol/audit';
-import type { User } from '../../../lib/rpc/generated/heddle/v1/admin';
-import type { ApplicationSubmissionContext } from '../../../lib/rpc/generated/heddle/v1/client_rm';
+import type { User } from '../../../lib/protocol/users';
 import type { GuardedCall } from '../../../lib/rpc/guard';
+import { TooManyCalls } from '../../../lib/rpc/hang-ups';
 import { withoutSecrets } from '../../../lib/secrets';
 import type { Identity } from '../../../lib/tokens';
 import { RevokedError } from '../core/credentials';
@@ -44,7 +44,12 @@ const PLAIN_FIELDS = [
 interface Request {
   readonly applicationId?: string;
   readonly containerId?: string;
-  readonly applicationSubmissionContext?: ApplicationSubmissionContext;
+  readonly applicationSubmissionContext?: {
+    readonly applicationId: string;
+    readonly applicationName: string;
+    readonly queue: string;
+    readonly acls?: ApplicationAcls;
+  };
   readonly user?: User;
   readonly name?: string;
   readonly node?: string;
@@ -93,11 +98,12 @@ function clean(text: string, length = LONGEST_FIELD): string {
   return abridge(withoutSecrets(text.slice(0, 16 * length)), length).toWellFormed();
 }
 
-/** Nothing for a call that the log does not take. It costs no more than two look-ups then. */
+/** Nothing for a call that the log does not take. */
 export function outcomeOf({ operation }: GuardedCall, failure: unknown): string | undefined {
   if (failure === undefined) return ROUTINE.has(operation) ? undefined : 'OK';
   const reason = failure instanceof HeddleError ? failure.reason : 'INTERNAL';
-  return ROUTINE.has(operation) && !DENIALS.has(reason) ? undefined : reason;
+  const isDenial = DENIALS.has(reason) || failure instanceof TooManyCalls;
+  return ROUTINE.has(operation) && !isDenial ? undefined : reason;
 }
 
 export function holderOf(call: GuardedCall, failure: unknown): Identity | undefined {
@@ -108,9 +114,8 @@ export function holderOf(call: GuardedCall, failure: unknown): Identity | undefi
 export function callerOf(
   call: GuardedCall,
   holder: Identity | undefined,
-): Pick<AuditEntry, 'user' | 'credential' | 'peer' | 'operation'> {
-  const { peer, operation } = call;
-  return { user: nameOf(holder), credential: holder?.kind ?? 'none', peer, operation };
+): Pick<AuditEntry, 'user' | 'credential' | 'operation'> {
+  return { user: nameOf(holder), credential: holder?.kind ?? 'none', operation: call.operation };
 }
 
 export function particularsOf(
