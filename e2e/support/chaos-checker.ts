@@ -3,6 +3,7 @@ import { parseContainerId } from '../../lib/ids';
 
 export interface Run {
   readonly id: string;
+  readonly job: string;
   /** From 1. */
   readonly task: number;
   readonly containerId: string;
@@ -38,17 +39,20 @@ export interface Seen {
   readonly stdout: string;
   readonly submissions: number;
   readonly runs: readonly Run[];
+  /** With those of other jobs in the same ledgers. */
+  readonly allRuns?: readonly Run[];
 }
 
 export function parseRuns(ledger: string): Run[] {
   const runs = new Map<string, Run>();
   // What follows the last newline is still being written.
   for (const [line, text] of ledger.split('\n').slice(0, -1).entries()) {
-    const [event, task, id = '', nodeId = '', port] = text.split(' ');
+    const [event, task, id = '', nodeId = '', port, job = ''] = text.split(' ');
     const [containerId = ''] = id.split('/');
     const { attempt } = parseContainerId(containerId);
     runs.set(id, {
       id,
+      job,
       containerId,
       nodeId,
       attempt,
@@ -106,7 +110,7 @@ function* wrongResults(wanted: Wanted, { stdout, runs }: Seen): Generator<string
 /** A sentence for each thing that went wrong. */
 export function brokenPromises(wanted: Wanted, seen: Seen): string[] {
   const { status, stdout, submissions, runs } = seen;
-  const broken = [...overAllocations(runs, wanted.tasksPerNode)];
+  const broken = [...overAllocations(seen.allRuns ?? runs, wanted.tasksPerNode)];
   if (submissions !== 1) broken.push(`One submission made ${submissions} applications.`);
   if (status !== wanted.exitCode) broken.push(`It exited with ${status}, not ${wanted.exitCode}.`);
   for (let task = 1; task <= wanted.tasks; task++) {

@@ -23,6 +23,8 @@ export interface ChaosOptions {
   readonly exitCode?: number;
   /** One for each machine that runs tasks, unless that is this one. `(line) => stack.exec(node, line)`. */
   readonly machines?: readonly Exec[];
+  /** A job that is prepared first. They share a ledger, so a node's use by both is checked. */
+  readonly beside?: ChaosJob;
   /** More flags for `heddle run` or `heddle submit`. */
   readonly flags?: readonly string[];
 }
@@ -31,7 +33,7 @@ const DEFAULT_TASKS = { array: 24, command: 1, gang: 3, dataset: 8 };
 
 /** Its arguments are the ledger's folder, its task's number and its exit code. */
 const TASK = `ledger=$1 task=\${2:-$((RANK + 1))} run=$CONTAINER_ID/$$
-note() { echo "$1 $task $run $NM_HOST:$NM_PORT \${MASTER_PORT:-0}" >>"$ledger/runs" || exit 99; }
+note() { echo "$1 $task $run $NM_HOST:$NM_PORT \${MASTER_PORT:-0} \${ledger##*/}" >>"$ledger/runs" || exit 99; }
 note start
 until [ -e "$ledger/open-$task" ]; do sleep 0.2; note alive; done
 note end
@@ -84,7 +86,8 @@ export class ChaosJob {
   /** Makes the ledgers, and returns the arguments for `heddle`. Each task takes one vcore. */
   async prepare(): Promise<string[]> {
     await this.everywhere('mkdir -m 777 "$1" && : >"$1/runs" && chmod 666 "$1/runs"');
-    const { exitCode = 0, flags = [] } = this.options;
+    const { exitCode = 0, flags = [], beside } = this.options;
+    if (beside) await this.everywhere('ln -sf "$2/runs" "$1/runs"', beside.ledger);
     const common = ['--name', this.name, '--memory', '256m', '--grace', '1s', ...flags];
     const task = (number: string) => [
       '--',
@@ -119,7 +122,7 @@ export class ChaosJob {
 
   /** Every run so far, also those that were killed or have been written off. */
   async runs(): Promise<Run[]> {
-    return (await this.everywhere('cat "$1/runs"')).flatMap(parseRuns);
+    return (await this.allRuns()).filter(({ job }) => job === this.name);
   }
 
   /** Waits until at least `count` runs are seen to be alive, and returns those. */
@@ -152,10 +155,19 @@ export class ChaosJob {
         writtenOff: this.writtenOff,
         ...expected,
       },
-      { ...result, submissions: applications.length, runs: await this.runs() },
+      {
+        ...result,
+        submissions: applications.length,
+        runs: await this.runs(),
+        allRuns: await this.allRuns(),
+      },
     );
     if (broken.length > 0)
       throw new Error(`The ${this.kind}:\n${broken.join('\n')}\n${result.stderr}`);
+  }
+
+  private async allRuns(): Promise<Run[]> {
+    return (await this.everywhere('cat "$1/runs"')).flatMap(parseRuns);
   }
 
   private everywhere(script: string, ...args: string[]): Promise<string[]> {
