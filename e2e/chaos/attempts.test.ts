@@ -1,10 +1,13 @@
+import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { nodeCommand } from '../../client';
+import { urlOfDigest } from '../../lib/file-url';
 import { isAlive, sendSignal } from '../../lib/processes';
 import { ContainerManagerServiceDefinition } from '../../lib/rpc/generated/heddle/v1/container_manager';
+import { FileServiceDefinition } from '../../lib/rpc/generated/heddle/v1/files';
 import { scratchFile, scratchFolder, useCluster, waitFor } from '../support';
-import { refusal, useSdk } from '../support/sdk';
+import { collect, readClientFile, refusal, useSdk } from '../support/sdk';
 
 const cluster = useCluster({ nodes: 2 });
 
@@ -100,5 +103,26 @@ describe('containers that are kept', () => {
       diagnostics: '12 -105',
       attempts: { length: 2 },
     });
+  });
+});
+
+describe('an attempt that ends', () => {
+  const sdk = useSdk(cluster);
+
+  test('does not finish an upload that was under way', async () => {
+    const { client, id, rm } = await sdk.master();
+    const [address] = readClientFile(cluster.clientFile).applicationMasterAddresses;
+    const files = sdk.stub(FileServiceDefinition, address!, rm.fileToken);
+    const url = urlOfDigest(createHash('sha256').update('ab').digest('hex'));
+    async function* chunks() {
+      yield { url, data: Buffer.from('a') };
+      // It follows the first chunk on the same connection.
+      await files.statFile({ url });
+      await client.kill(id);
+      yield { url, data: Buffer.from('b') };
+    }
+    await expect(files.uploadFile(chunks())).rejects.toEqual(refusal('ATTEMPT_NOT_FOUND'));
+    const download = client.files.download(url, { applicationId: id });
+    await expect(collect(download)).rejects.toEqual(refusal('NOT_FOUND'));
   });
 });
