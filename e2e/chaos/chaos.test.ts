@@ -10,7 +10,7 @@ import { Dice } from '../../services/resourcemanager/scheduler/testing/random-wo
 import { type RunningCommand, TestCluster, waitFor } from '../support';
 import { ChaosJob, type Run } from '../support/chaos-job';
 import { collect } from '../support/sdk';
-import { EXPIRY_MS, type Fault, HARMFUL, HARMLESS, type Scene, Storm } from './storm';
+import { EXPIRY_MS, type Fault, HARMFUL, HARMLESS, NODES, type Scene, Storm } from './storm';
 
 const SEEDS = Number(process.env.HEDDLE_SEEDS ?? 1);
 const FIRST_SEED = Number(process.env.HEDDLE_FIRST_SEED ?? 0);
@@ -90,7 +90,8 @@ class Trial implements Scene {
       for (const [index, fault] of faults.entries()) {
         this.progress = (index + 1) / faults.length;
         await fault(new Storm(this));
-        if (this.dice.oneIn(2)) await this.cluster.waitForNodes();
+        // `heddle local` gives up on a daemon that is killed five times without ever being ready.
+        if (this.dice.oneIn(3) || index % 3 === 2) await this.recover();
       }
       await this.check();
     } catch (error) {
@@ -101,6 +102,14 @@ class Trial implements Scene {
       this.client.close();
       await this.cluster.stop();
     }
+  }
+
+  private async recover(): Promise<void> {
+    const { local } = this.cluster;
+    const isBack = (name: string) =>
+      local.stderr.lastIndexOf(`${name} is back`) >= local.stderr.lastIndexOf(`Restarting ${name}`);
+    await waitFor(() => ['resourcemanager', ...NODES].every(isBack), 'the daemons to be back');
+    if (this.progress < 1) await this.jobs[0]!.held();
   }
 
   private async check(): Promise<void> {

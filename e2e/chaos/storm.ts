@@ -7,7 +7,7 @@ import { type TestCluster, waitFor } from '../support';
 
 export const EXPIRY_MS = 4000;
 const RM = 'resourcemanager';
-const NODES = ['node-1', 'node-2', 'node-3'];
+export const NODES = ['node-1', 'node-2', 'node-3'];
 
 export type Fault = (storm: Storm) => Promise<void>;
 
