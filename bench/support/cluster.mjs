@@ -87,7 +87,7 @@ class Cluster {
 }
 
 /** Calls `use` with a cluster, and afterwards removes it with all that lies in its `dir`. */
-export async function withCluster(use, { resourcemanager, nodemanager } = {}) {
+export async function withCluster(use, { resourcemanager, nodemanager, tls } = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'heddle-bench-'));
   const config = join(dir, 'heddle.yaml');
   const beats = { 'heartbeat-interval': `${HEARTBEAT_MS}ms` };
@@ -96,6 +96,7 @@ export async function withCluster(use, { resourcemanager, nodemanager } = {}) {
     JSON.stringify({ resourcemanager: { ...beats, ...resourcemanager }, nodemanager }),
   );
   const flags = ['--dir', dir, '--ports', 'auto', '--config', config, '--nodes', '1'];
+  if (tls) flags.push('--tls');
   const local = spawn(process.execPath, [HEDDLE, 'local', ...flags], {
     env: { ...process.env, HOME: dir },
     stdio: ['ignore', 'pipe', 'pipe'],

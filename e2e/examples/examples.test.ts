@@ -1,10 +1,8 @@
-/** Runs everything in examples/. It needs what examples/python-am/prepare.sh gathers. */
+/** Runs everything in examples/, over TLS. It needs what examples/python-am/prepare.sh gathers. */
 import { once } from 'node:events';
 import { copyFileSync, existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, connect, createServer, type Server } from 'node:net';
+import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream';
-import { createServer as createTlsServer } from 'node:tls';
 import { parseAddress } from '../../lib/address';
 import { RunningCommand, scratchFile, scratchFolder, useCluster, waitFor } from '../support';
 import { readClientFile, useSdk } from '../support/sdk';
@@ -17,6 +15,7 @@ const cluster = useCluster({
   nodes: 2,
   nodeVcores: 2,
   queues,
+  flags: ['--tls'],
   nodemanager: { resources: 'gpu=8' },
 });
 
@@ -154,35 +153,17 @@ describe('the AM in Python', () => {
     });
   });
 
-  example(FILES, 'tries each address, and uses TLS when it is given a CA', async () => {
-    const folder = scratchFolder();
-    await shell(
-      `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test \\
-         -addext subjectAltName=IP:127.0.0.1 -keyout ${folder}/key.pem -out ${folder}/ca.pem`,
-    );
+  example(FILES, 'tries each address, and verifies the RM by name with the CA alone', async () => {
     const rm = parseAddress(readClientFile(cluster.clientFile).applicationMasterAddresses[0]!);
-    const tls = {
-      key: read(folder, 'key.pem'),
-      cert: read(folder, 'ca.pem'),
-      ALPNProtocols: ['h2'],
-    };
-    const servers: Server[] = [
-      createServer((socket) => socket.destroy()),
-      createTlsServer(tls, (socket) => {
-        pipeline(socket, connect(rm.port, rm.host), socket, () => undefined);
-      }),
-    ];
-    for (const server of servers)
-      await once(sdk.closing(server).listen(0, '127.0.0.1'), 'listening');
+    const broken = sdk.closing(createServer((socket) => socket.destroy()));
+    await once(broken.listen(0, '127.0.0.1'), 'listening');
 
     const { client, id, token } = await sdk.unmanagedApplication();
     const env = {
       PYTHONPATH: LIB,
-      HEDDLE_CA_FILE: join(folder, 'ca.pem'),
+      HEDDLE_CA_FILE: join(cluster.dataDir('resourcemanager'), 'ca.pem'),
       HEDDLE_TOKEN_FILE: scratchFile('token', `${token}\n`),
-      HEDDLE_RM_ADDRESSES: servers
-        .map((server) => `127.0.0.1:${(server.address() as AddressInfo).port}`)
-        .join(),
+      HEDDLE_RM_ADDRESSES: `127.0.0.1:${(broken.address() as AddressInfo).port},localhost:${rm.port}`,
     };
     const am = new RunningCommand('python3', ['-B', AM, '0', 'true'], { env });
     expect(await am.result).toMatchObject({ status: 0 });
