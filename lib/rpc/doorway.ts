@@ -67,7 +67,10 @@ export class Doorway {
   /** For the handshakes from now on. Connections that are open stay as they are. */
   present(certificate: KeyAndCertificate): void {
     const { key, cert } = certificate;
-    if (this.tls) return this.tls.setSecureContext({ key, cert });
+    if (this.tls) {
+      this.tls.setSecureContext({ key, cert });
+      return;
+    }
     const options = { key, cert, ALPNProtocols: ['h2'], handshakeTimeout: this.deadlineMs };
     this.tls = createTlsServer(options, (secured) => {
       secured.on('error', () => secured.destroy());

@@ -123,7 +123,10 @@ export class RpcServer {
   }
 
   private admit(socket: Socket): void {
-    if (this.injector) return this.injector.injectConnection(socket);
+    if (this.injector) {
+      this.injector.injectConnection(socket);
+      return;
+    }
     this.early.add(socket);
     socket.once('close', () => this.early.delete(socket));
   }

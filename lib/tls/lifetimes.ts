@@ -40,7 +40,7 @@ export function keepChecking(
   let isStopped = false;
   const run = async (): Promise<void> => {
     const warning = await check().catch(
-      (error: unknown) => `The certificate in use stays, for now: ${messageOf(error)}`,
+      (error: unknown) => `Keeping the present certificate. ${messageOf(error)}`,
     );
     if (isStopped) return;
     if (warning !== undefined && warning !== lastWarning) logger.warn({}, warning);

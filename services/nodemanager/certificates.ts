@@ -1,4 +1,5 @@
 /** The node's part in TLS: whom it trusts, and the certificate on its port. */
+import type { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isLoopback, parseAddress } from '../../lib/address';
@@ -130,7 +131,19 @@ export class NodeCertificates {
     if (ca !== this.published) await publishCa(this.caFile, ca);
     this.published = ca;
     const { files } = this.parts;
-    if (files) return void (await this.readFiles(files, ca));
+    if (files) await this.readFiles(files, ca);
+    else await this.renewIfDue(issuer, trusted, signal);
+  }
+
+  close(): void {
+    this.stopChecking?.();
+  }
+
+  private async renewIfDue(
+    issuer: Issuer,
+    trusted: readonly X509Certificate[],
+    signal: AbortSignal,
+  ): Promise<void> {
     if (this.hasRenewed && this.shown) {
       const [leaf] = parseCertificates(this.shown, this.keptFile);
       if (!isDueForRenewal(leaf, this.now()) && chainOf(leaf, [], trusted)) return;
@@ -142,10 +155,6 @@ export class NodeCertificates {
     await writeFileDurably(this.keptFile, key + cert).catch((err: unknown) => {
       this.parts.logger.warn({ err }, 'Could not keep the certificate for the next start');
     });
-  }
-
-  close(): void {
-    this.stopChecking?.();
   }
 
   private now(): number {

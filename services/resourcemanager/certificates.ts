@@ -3,6 +3,7 @@ import type { X509Certificate } from 'node:crypto';
 import { hostname, networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { isLoopback, isWildcard } from '../../lib/address';
+import { SerialQueues } from '../../lib/async';
 import { HeddleError, invariant, messageOf } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
 import { Authority, createAuthority, newKey } from '../../lib/tls/authority';
@@ -51,6 +52,8 @@ export class Certificates {
   private operatorsCa = '';
   private shown: { readonly cert: string; readonly chain: readonly X509Certificate[] } | undefined;
   private published = '';
+  /** A check must not find a CA that has been taken only halfway. */
+  private readonly turns = new SerialQueues();
   private stopChecking: (() => void) | undefined;
 
   private constructor(private readonly parts: CertificateParts) {}
@@ -106,7 +109,20 @@ export class Certificates {
   }
 
   /** Takes the CA that is in the store. Taking the same one again does nothing. */
-  async adopt(record: AuthorityRecord): Promise<void> {
+  adopt(record: AuthorityRecord): Promise<void> {
+    return this.turns.run('', () => this.take(record));
+  }
+
+  /** Runs by itself every few seconds. Returns a warning, if there is cause for one. */
+  check(): Promise<string | undefined> {
+    return this.turns.run('', () => this.keepUp());
+  }
+
+  close(): void {
+    this.stopChecking?.();
+  }
+
+  private async take(record: AuthorityRecord): Promise<void> {
     if (this.own?.certificate === record.certificate) return;
     this.own = await Authority.open(record, 'The stored CA').catch((error: unknown) => {
       if (!(error instanceof HeddleError)) throw error;
@@ -117,8 +133,7 @@ export class Certificates {
     await this.publish();
   }
 
-  /** Runs by itself every few seconds. Returns a warning, if there is cause for one. */
-  async check(): Promise<string | undefined> {
+  private async keepUp(): Promise<string | undefined> {
     // Even files that have gone bad must not hold up the renewal.
     const leaf = this.isOperators ? undefined : this.shown?.chain[0];
     if (leaf && this.isWorthRenewing(leaf)) await this.renew();
@@ -132,10 +147,6 @@ export class Certificates {
       WARN_OF_CA_DAYS,
     );
     return warning ?? (ofCa && `${ofCa} ${REPLACE_CA}`);
-  }
-
-  close(): void {
-    this.stopChecking?.();
   }
 
   private now(): number {
