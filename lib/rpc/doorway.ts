@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { createServer as createTlsServer, type Server as TlsServer } from 'node:tls';
 import { HeddleError } from '../errors';
 import { LIMITS } from '../limits';
-import type { KeyAndCertificate } from '../tls/pem';
+import { type KeyAndCertificate, NO_PUBLIC_CAS } from '../tls/pem';
 import { HEALTH_SERVICE, NOT_SERVING } from './health-protocol';
 import { statusOf } from './status';
 
@@ -65,13 +65,13 @@ export class Doorway {
   ) {}
 
   /** For the handshakes from now on. Connections that are open stay as they are. */
-  present(certificate: KeyAndCertificate): void {
-    const { key, cert } = certificate;
+  present({ key, cert }: KeyAndCertificate): void {
+    const context = { key, cert, ...NO_PUBLIC_CAS };
     if (this.tls) {
-      this.tls.setSecureContext({ key, cert });
+      this.tls.setSecureContext(context);
       return;
     }
-    const options = { key, cert, ALPNProtocols: ['h2'], handshakeTimeout: this.deadlineMs };
+    const options = { ...context, ALPNProtocols: ['h2'], handshakeTimeout: this.deadlineMs };
     this.tls = createTlsServer(options, (secured) => {
       secured.on('error', () => secured.destroy());
       this.onGrpc(secured);

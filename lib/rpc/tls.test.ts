@@ -1,13 +1,14 @@
 import * as grpc from '@grpc/grpc-js';
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
-import type { HeddleError } from '../errors';
+import { type HeddleError, messageOf } from '../errors';
 import { SILENT_LOGGER } from '../logger';
 import { Authority, createAuthority, newKey } from '../tls/authority';
 import { fetchCa, handshake, type Trust, trusting } from '../tls/handshake';
 import { DAY_MS } from '../tls/lifetimes';
 import { fingerprintOf, type KeyAndCertificate, parseCertificates } from '../tls/pem';
 import { masterRole, masterServerName, type Role } from '../tls/roles';
+import { sign } from '../tls/testing/operator';
 import { Connection, isTransient } from './connection';
 import { Doorway } from './doorway';
 import { AdminServiceDefinition } from './generated/heddle/v1/admin';
@@ -98,6 +99,36 @@ test.each([
 test.each([-6, 89])('a certificate issued %d days ago is good', async (daysAgo) => {
   const { address } = await serve(await certificate('nodemanager', { daysAgo }));
   expect(await caller([address], expecting('nodemanager'))()).toBe('answer');
+});
+
+test("a CA that only has our CA's name is not ours", async () => {
+  const { subject } = parseCertificates(ours.certificate, 'CA')[0];
+  const namesake = { ...(await sign({ ca: true })), subject };
+  const { address } = await serve(await sign({ by: namesake, names: [HOST] }));
+  await expect(caller([address], expecting('resourcemanager'))()).rejects.toMatchObject(
+    failure('not from the CA'),
+  );
+  expect(tokensSeen).toEqual([]);
+});
+
+test("beside an operator's CA, whole chains are checked, and so are names and roles", async () => {
+  const root = await sign({ ca: true });
+  const trust = trusting(root.cert + ours.certificate, 'resourcemanager');
+  const ask = async (shown: KeyAndCertificate) =>
+    caller([(await serve(shown)).address], trust)().catch(messageOf);
+  const through = async (ca: boolean) => {
+    const middle = await sign({ by: root, ca });
+    const { key, cert } = await sign({ by: middle, names: [HOST] });
+    return ask({ key, cert: cert + middle.cert });
+  };
+  expect(await through(true)).toBe('answer');
+  expect(await ask(await certificate('resourcemanager'))).toBe('answer');
+  expect(await through(false)).toMatch(/Check its certificate/);
+  expect(await ask(await sign({ by: root }))).toMatch(/does not name/);
+  expect(await ask(await sign({ by: root, names: [HOST], days: [-9, -2] }))).toMatch(/has expired/);
+  expect(await ask(await sign({ names: [HOST] }))).toMatch(/not from the CA/);
+  expect(await ask(await certificate('nodemanager'))).toMatch(/is not a ResourceManager/);
+  expect(tokensSeen).toHaveLength(2);
 });
 
 test('plaintext against TLS, and the reverse, are no outage', async () => {

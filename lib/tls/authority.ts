@@ -11,7 +11,7 @@ import type * as X509 from '@peculiar/x509';
 import { HeddleError } from '../errors';
 import { BACKDATING_MS, CA_LIFETIME_MS, CERTIFICATE_LIFETIME_MS } from './lifetimes';
 import { formatPrivateKey, parseCertificates, parsePrivateKey } from './pem';
-import { type Role, uriOf } from './roles';
+import { OWN_CA_PREFIX, type Role, uriOf } from './roles';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 
@@ -65,7 +65,7 @@ export async function createAuthority(nowMs: number): Promise<AuthorityText> {
   const { key, publicKey } = newKey();
   const subjectKey = new x509.PublicKey(checkedPublicKey(publicKey));
   // Tools pick an issuer by its name, so two clusters' CAs must not share one.
-  const name = `CN=Heddle CA ${randomBytes(6).toString('hex')}`;
+  const name = OWN_CA_PREFIX + randomBytes(6).toString('hex');
   const certificate = await x509.X509CertificateGenerator.create({
     subject: name,
     issuer: name,

@@ -1,12 +1,13 @@
 /** The dialling side of TLS: whom to believe, and what to say when the other side is not that. */
+import { X509Certificate } from 'node:crypto';
 import { connect as connectTcp, isIP, type Socket } from 'node:net';
 import * as tls from 'node:tls';
-import { X509Certificate } from 'node:crypto';
 import { parseAddress } from '../address';
 import { errorCode, HeddleError, messageOf } from '../errors';
 import { abridge, LIMITS } from '../limits';
-import { fingerprintOf } from './pem';
+import { fingerprintOf, NO_PUBLIC_CAS } from './pem';
 import { describeRole, hasRole, type Role } from './roles';
+import { verifierFor } from './verifier';
 
 /** The CA certificates to believe, as PEM. It is asked at each handshake, so they may change. */
 export type CaSource = () => string;
@@ -29,45 +30,29 @@ const NOT_TLS = /WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG|RECORD_LAYER_FAILUR
 const WRONG_CA = /SELF_SIGNED|UNABLE_TO_(GET|VERIFY)|SIGNATURE_FAILURE|CERT_UNTRUSTED/;
 const NEW_CREDENTIAL = "Get a new client file or join token from the cluster's admin.";
 
-/** A process nearly always has one CA, and many connections. */
-let cached: { readonly ca: string; readonly context: tls.SecureContext } | undefined;
-
-function contextFor(ca: string): tls.SecureContext {
-  // Given no CA, Node would believe the public ones.
-  if (ca.trim() === '') throw new HeddleError('TLS_FAILED', 'The list of CAs to trust is empty.');
-  if (cached?.ca !== ca) cached = { ca, context: tls.createSecureContext({ ca }) };
-  return cached.context;
-}
-
-function checkIdentity(
-  address: string,
-  role: Role,
-  certificate: tls.PeerCertificate,
-): HeddleError | undefined {
+function checkIdentity(address: string, role: Role, certificate: tls.PeerCertificate): void {
   if (!hasRole(certificate.subjectaltname, role)) {
-    return new HeddleError(
+    throw new HeddleError(
       'TLS_FAILED',
       `${address} is not ${describeRole(role)}: its certificate is for something else. Check the address and the port.`,
     );
   }
   // An ApplicationMaster's role names the one attempt, wherever it runs.
-  if (role.startsWith('applicationmaster:')) return undefined;
+  if (role.startsWith('applicationmaster:')) return;
   const { host } = parseAddress(address);
-  if (!tls.checkServerIdentity(host, certificate)) return undefined;
+  if (!tls.checkServerIdentity(host, certificate)) return;
   const names = (certificate.subjectaltname ?? '')
     .split(', ')
     .flatMap((name) => /^(?:DNS|IP Address):(.*)/.exec(name)?.[1] ?? []);
-  return new HeddleError(
+  throw new HeddleError(
     'TLS_FAILED',
     `The certificate of ${address} does not name ${host}, only ${abridge(names.join(', '), 300)}. ` +
       `Dial one of those${role === 'resourcemanager' ? ", or add it to the ResourceManager's --tls-names" : ''}.`,
   );
 }
 
-/** TLS_FAILED for what no retry can mend, and UNAVAILABLE for a connection that merely broke. */
-function explain(error: unknown, address: string, socket: tls.TLSSocket): HeddleError {
-  if (error instanceof HeddleError) return error;
-  const code = errorCode(error) ?? '';
+/** `code` is OpenSSL's. */
+function refusalFor(code: string, address: string): HeddleError {
   const failed = (message: string): HeddleError => new HeddleError('TLS_FAILED', message);
   const clock = `this machine's clock, which says ${new Date().toISOString()}`;
   if (NOT_TLS.test(code)) {
@@ -88,8 +73,14 @@ function explain(error: unknown, address: string, socket: tls.TLSSocket): Heddle
       `The certificate of ${address} is not valid yet. Correct ${clock}, or that one's.`,
     );
   }
-  const wasRejected = Boolean(socket.authorizationError) || code.startsWith('ERR_SSL_');
-  if (wasRejected) return failed(`TLS with ${address} failed (${code}). Check its certificate.`);
+  return failed(`TLS with ${address} failed (${code}). Check its certificate.`);
+}
+
+/** TLS_FAILED for what no retry can mend, and UNAVAILABLE for a connection that merely broke. */
+function explain(error: unknown, address: string): HeddleError {
+  if (error instanceof HeddleError) return error;
+  const code = errorCode(error) ?? '';
+  if (code.startsWith('ERR_SSL_')) return refusalFor(code, address);
   return new HeddleError('UNAVAILABLE', `Cannot reach ${address} (${code || messageOf(error)}).`);
 }
 
@@ -102,22 +93,20 @@ export function handshake(
 ): Promise<tls.TLSSocket> {
   return new Promise((resolve, reject) => {
     const { host } = parseAddress(address);
+    const verifier = trust === ANYONE ? undefined : verifierFor(trust.ca());
     const secured = tls.connect({
       socket,
       host,
       ...(isIP(host) === 0 && { servername: host }),
       ALPNProtocols: ['h2'],
-      // Always given, or NODE_TLS_REJECT_UNAUTHORIZED could turn the checks off.
-      rejectUnauthorized: trust !== ANYONE,
-      ...(trust !== ANYONE && {
-        secureContext: contextFor(trust.ca()),
-        checkServerIdentity: (_host, certificate) =>
-          checkIdentity(address, trust.role, certificate),
-      }),
+      secureContext: verifier?.context ?? tls.createSecureContext(NO_PUBLIC_CAS),
+      // The verdict is given below. It is always set, so no variable can change it.
+      rejectUnauthorized: false,
+      checkServerIdentity: () => undefined,
     });
     const fail = (error: unknown): void => {
       clearTimeout(deadline);
-      reject(explain(error, address, secured));
+      reject(explain(error, address));
       secured.destroy();
     };
     const onClose = (): void => fail(new Error('it closed the connection'));
@@ -126,9 +115,18 @@ export function handshake(
     }, timeoutMs);
     secured.on('error', fail).once('close', onClose);
     secured.once('secureConnect', () => {
-      clearTimeout(deadline);
-      secured.off('close', onClose);
-      resolve(secured);
+      try {
+        if (verifier && trust !== ANYONE) {
+          const certificate = secured.getPeerCertificate();
+          const fault = verifier.faultOf(secured, certificate.raw);
+          if (fault !== undefined) throw refusalFor(fault, address);
+          checkIdentity(address, trust.role, certificate);
+        }
+        clearTimeout(deadline);
+        resolve(secured.off('close', onClose));
+      } catch (error) {
+        fail(error);
+      }
     });
   });
 }

@@ -10,6 +10,7 @@ import {
   formatCertificates,
   formatPrivateKey,
   type KeyAndCertificate,
+  NO_PUBLIC_CAS,
   parseCertificates,
   parsePrivateKey,
 } from './pem';
@@ -122,7 +123,7 @@ export async function readCertificateFiles(
   }
   const result = { key: formatPrivateKey(key), cert: formatCertificates(chain) };
   try {
-    createSecureContext(result);
+    createSecureContext({ ...result, ...NO_PUBLIC_CAS });
   } catch (error) {
     throw refusal(`${what} cannot be used: ${messageOf(error)}. Get one with a stronger key.`);
   }

@@ -9,6 +9,9 @@ export interface KeyAndCertificate {
   readonly cert: string;
 }
 
+/** For a TLS context that verifies nobody. Any other has Node parse its public CAs: 28 ms. */
+export const NO_PUBLIC_CAS: { ca: string[] } = { ca: [] };
+
 interface Block {
   readonly label: string;
   readonly body: string;

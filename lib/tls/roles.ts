@@ -8,6 +8,9 @@ const PREFIX = 'urn:heddle:';
 /** No real host is under `.invalid`. */
 export const MASTER_DOMAIN = '.heddle.invalid';
 
+/** How the subject of a CA that a ResourceManager made begins. */
+export const OWN_CA_PREFIX = 'CN=Heddle CA ';
+
 export function masterRole(attemptId: string): Role {
   return `applicationmaster:${attemptId}`;
 }
