@@ -18,21 +18,23 @@ const TARGET_MS = 5000;
 const FIRST_PORT = 28_030;
 
 const root = mkdtempSync(join(tmpdir(), 'heddle-failover-'));
-const children = new Set();
+const children = [];
 
 function start(program, args) {
   const child = spawn(program, args, { stdio: ['ignore', 'ignore', 'pipe'] });
   child.log = '';
   child.stderr.on('data', (text) => (child.log += text));
-  children.add(child);
-  child.ended = once(child, 'close').finally(() => children.delete(child));
+  children.push(child);
+  child.ended = once(child, 'close');
   return child;
 }
 
 async function until(condition) {
-  for (const giveUpMs = performance.now() + 60_000; !(await condition()); await sleep(10)) {
+  for (const giveUpMs = performance.now() + 30_000; !(await condition()); await sleep(10)) {
     if (performance.now() < giveUpMs) continue;
-    throw new Error(`Gave up on ${condition}\n${[...children].map(({ log }) => log.slice(-2000))}`);
+    throw new Error(
+      `Gave up on ${condition}\n${children.map(({ log }) => log.slice(-600)).join('\n')}`,
+    );
   }
 }
 
@@ -108,6 +110,7 @@ try {
   await until(() => rms.every(({ log }) => log.includes('"Ready"')));
   const node = start(process.execPath, [
     ...[HEDDLE, 'nodemanager', '--dir', join(root, 'node'), '--port', `${FIRST_PORT + 10}`],
+    ...['--container-user', `${process.geteuid()}`],
     ...['--join', readFileSync(join(root, 'join-token'), 'utf8')],
   ]);
   await until(() => node.log.includes('"Ready"'));
@@ -119,6 +122,6 @@ try {
   for (const each of [admin, client]) each.close();
 } finally {
   for (const child of children) child.kill('SIGKILL');
-  await Promise.allSettled([...children].map(({ ended }) => ended));
+  await Promise.allSettled(children.map(({ ended }) => ended));
   rmSync(root, { recursive: true, force: true });
 }

@@ -170,7 +170,7 @@ test('history is compacted', async () => {
   await waitFor(() =>
     server.client.kv.range(early).then(
       () => false,
-      (error: Error) => error.message.includes('compacted'),
+      (error: unknown) => String(error).includes('compacted'),
     ),
   );
   expect(await textsIn(store)).toEqual({ ada: 'second' });

@@ -30,7 +30,7 @@ export interface Subject {
 }
 
 /** It takes longer to load than most commands take to run. */
-async function library(): Promise<typeof X509> {
+export async function loadX509(): Promise<typeof X509> {
   await import('reflect-metadata');
   return import('@peculiar/x509');
 }
@@ -61,7 +61,7 @@ function signingKeyOf(key: KeyObject): Promise<webcrypto.CryptoKey> {
 }
 
 export async function createAuthority(nowMs: number): Promise<AuthorityText> {
-  const x509 = await library();
+  const x509 = await loadX509();
   const { key, publicKey } = newKey();
   const subjectKey = new x509.PublicKey(checkedPublicKey(publicKey));
   // Tools pick an issuer by its name, so two clusters' CAs must not share one.
@@ -101,7 +101,7 @@ export class Authority {
     if (!certificate.checkPrivateKey(key)) {
       throw new HeddleError('BAD_FILE', `${name} has a key that is not its certificate's.`);
     }
-    const x509 = await library();
+    const x509 = await loadX509();
     const parsed = new x509.X509Certificate(new Uint8Array(certificate.raw));
     return new Authority(x509, certificate.toString(), parsed, await signingKeyOf(key), [
       new x509.BasicConstraintsExtension(false, undefined, true),

@@ -26,6 +26,7 @@ import { CallQueue } from './limits/call-queue';
 import { OpenStreams } from './open-streams';
 import { PORT_NAMES, type PortName, type Servers } from './ports';
 import { routesByPort } from './routes';
+import { checkStandbyKnows } from './rpc/standby';
 import type { ResourceManagerSettings } from './settings';
 import { loadState } from './store/load';
 import type { StateStore } from './store/state-store';
@@ -66,6 +67,7 @@ function serve(
   const guards = [...fence, audit, new OpenStreams(host), protocolGuard('ResourceManager')];
   const callQueue = new CallQueue(settings.callsPerSecond);
   for (const name of PORT_NAMES) {
+    checkStandbyKnows(routes[name]);
     const setServing = serveWithStandardServices(
       servers[name],
       routes[name],

@@ -1,5 +1,6 @@
 import { cancelled } from '../../../lib/async';
 import { HeddleError, messageOf } from '../../../lib/errors';
+import { loadX509 } from '../../../lib/tls/authority';
 import type { Cleanups } from '../cleanups';
 import type { Term } from '../term';
 import { Candidate, type CandidateParts } from './candidate';
@@ -15,6 +16,8 @@ export async function startCandidate(
   giveUp: AbortSignal | undefined,
 ): Promise<Term> {
   await claimForEtcd(parts.dir);
+  // Loading it stalls the process, which must not happen while it holds a lease.
+  if (parts.certificates) await loadX509();
   const etcd = await Etcd.create(settings.etcd);
   cleanups.push(() => etcd.close());
   const stopping = new AbortController();

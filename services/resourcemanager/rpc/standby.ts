@@ -1,3 +1,4 @@
+import { invariant } from '../../../lib/errors';
 import type { ServiceDefinition } from '../../../lib/rpc/definition';
 import { AdminServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/admin';
 import { ApplicationMasterServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/application_master';
@@ -24,6 +25,12 @@ const SERVICES: readonly ServiceDefinition[] = [
   LogStoreServiceDefinition,
   ResourceTrackerServiceDefinition,
 ];
+
+export function checkStandbyKnows(routes: readonly Route[]): void {
+  for (const { service } of routes) {
+    invariant(SERVICES.includes(service), `a standby knows of ${service.fullName}`);
+  }
+}
 
 export function refusingRoutes(refuse: () => never): Route[] {
   return SERVICES.flatMap((service) =>
