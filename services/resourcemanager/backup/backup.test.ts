@@ -16,7 +16,7 @@ import { buffer } from 'node:stream/consumers';
 import { lockFolder } from '../../../lib/folder-lock';
 import { parseAttemptId } from '../../../lib/ids';
 import { LIMITS } from '../../../lib/limits';
-import { reasonOf, TestRm } from '../core/testing/test-rm';
+import { reasonOf, row, TestRm } from '../core/testing/test-rm';
 import { storeOn } from '../store/testing/map-store';
 import { BackupFile, encodeBackup } from './format';
 import { restoreFolder, restoreInto } from './restore';
@@ -116,6 +116,19 @@ test('a restored cluster keeps what still runs, reruns no single attempt, and re
   const ids = launched.map((text) => JSON.parse(atob(text.replace(/-/g, '+'))).containerId);
   expect(new Set(ids).size).toBe(7);
   expect(ids).toHaveLength(7);
+});
+
+test('the containers of an attempt that began after the backup are not kept for the next', async () => {
+  const rm = new TestRm();
+  const node = rm.addNode('n:1');
+  const first = rm.master({ keepContainersAcrossApplicationAttempts: true });
+  const [kept] = first.run(row(1));
+  const file = await backUp(rm);
+  rm.exit(first.applicationId, 1);
+  rm.register(first.applicationId).run(row(1));
+  await restore(rm, file);
+  const { containerId } = rm.report(first.applicationId).attempts.at(-1)!;
+  expect([...node.containers.keys()]).toEqual([kept!.id, containerId]);
 });
 
 test('a second restore of one file passes the first, and --epoch passes anything', async () => {

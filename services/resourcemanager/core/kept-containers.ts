@@ -19,7 +19,14 @@ export function heirOf(application: Application | undefined, number: number): At
   const attempt = application?.attempt;
   if (!attempt || !isActive(attempt)) return undefined;
   const age = parseAttemptId(attempt.id).attempt - number;
-  return age === 0 || (age > 0 && application.submission.keepsContainers) ? attempt : undefined;
+  if (age === 0) return attempt;
+  const { keepsContainers, leastAttempt = 1 } = application.submission;
+  if (age < 0 || !keepsContainers) return undefined;
+  // Of an attempt that a restore has erased, not even the ApplicationMaster's container is known.
+  const isKnown =
+    number >= leastAttempt ||
+    application.earlierAttempts.some(({ id }) => parseAttemptId(id).attempt === number);
+  return isKnown ? attempt : undefined;
 }
 
 /** An earlier attempt's ApplicationMaster is never kept. */

@@ -22,19 +22,42 @@ export const LMDB_OPTIONS = {
 const ROOM_TO_START_BYTES = 256 * 1024;
 const PROBE_TIMEOUT_MS = 600_000;
 
-/** Reads every record, and the list of free pages by a write that it takes back. */
+/**
+ * Some damage shows only when a page is written. So after reading every record, this adds a key
+ * beside each, reads again, and takes that back. Only then does it commit, a change of nothing,
+ * which is the one way to try the list of free pages.
+ */
 const PROBE = `
 const [, library, options] = process.argv;
 const { open, ABORT } = require(library);
+const { crc32 } = require('node:zlib');
 const database = open(JSON.parse(options));
-let count = 0;
-for (const { key, value } of database.getRange()) {
-  if (typeof key !== 'string' || typeof value !== 'string') process.exit(1);
-  count++;
+const check = (condition) => condition || process.exit(1);
+const TRIAL = ' (trial)';
+function read() {
+  const keys = [];
+  let sum = 0;
+  for (const { key, value } of database.getRange()) {
+    if (key.endsWith(TRIAL) && value === '') continue;
+    keys.push(key);
+    sum = crc32(value, crc32(key, sum));
+  }
+  return { keys, sum };
 }
-if (count !== database.getStats().entryCount) process.exit(1);
-database.transactionSync(() => (database.putSync('probe', ''), ABORT));
-process.stdout.write(count + ' records');
+const { keys, sum } = read();
+const { entryCount, lastTxnId } = database.getStats();
+check(keys.length === entryCount);
+database.transactionSync(() => {
+  for (const key of keys) database.putSync(key + TRIAL, '');
+  check(read().sum === sum);
+  return ABORT;
+});
+database.transactionSync(() => {
+  database.putSync(TRIAL, '');
+  database.removeSync(TRIAL);
+});
+check(database.getStats().lastTxnId > lastTxnId);
+process.stdout.write(keys.length + ' records');
 `;
 
 function cannotStart(message: string, cause?: unknown): HeddleError {
@@ -93,7 +116,7 @@ function probe(path: string): Promise<number | undefined> {
         ? `its check was ended by ${signal}`
         : typeof error?.code === 'string'
           ? `its check could not be started (${error.code})`
-          : /Permission denied|Read-only file system|Cannot allocate memory/.exec(said)?.[0];
+          : /Permission denied|No space left on device|Read-only file system|Cannot allocate memory/.exec(said)?.[0];
       if (count !== undefined) resolve(Number(count));
       else if (cause === undefined) resolve(undefined);
       else reject(cannotStart(`Cannot open the store in ${path}: ${cause}.`));

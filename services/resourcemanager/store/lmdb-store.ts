@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { HeddleError, messageOf } from '../../../lib/errors';
 import type { Change, StoredState } from '../core/records';
 import { checkBeforeOpening, LMDB_OPTIONS, writeMarker } from './lmdb-checks';
-import { decodeRecords, encodeRecord, keyOf, type StateStore } from './state-store';
+import { decodeRecords, encodeRecord, keyOf, RESTORE_A_BACKUP, type StateStore } from './state-store';
 
 /** lmdb reports a failed commit in two steps, and the second holds the cause. */
 async function causeOf(error: unknown): Promise<unknown> {
@@ -54,9 +54,14 @@ export class LmdbStore implements StateStore {
       await (this.marked ??= writeMarker(this.path));
     } catch (error) {
       const cause = await causeOf(error);
+      // The system's errors have positive numbers, and LMDB's own have negative ones.
+      const remedy =
+        Number((cause as { code?: unknown } | undefined)?.code) < 0
+          ? `Start again. If this recurs, data.mdb is damaged. ${RESTORE_A_BACKUP}`
+          : 'Nothing acknowledged is lost. Free some space or repair the disk, then start again.';
       throw new HeddleError(
         'INTERNAL',
-        `Cannot write to the store in ${this.path}: ${messageOf(cause)}. Nothing acknowledged is lost. Free some space or repair the disk, then start again.`,
+        `Cannot write to the store in ${this.path}: ${messageOf(cause)}. ${remedy}`,
         { cause },
       );
     }

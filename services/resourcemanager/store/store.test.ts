@@ -34,6 +34,11 @@ describe('LMDB', () => {
 
   test.each<[string, (path: string) => void, RegExp]>([
     ['cut short', (path) => truncateSync(`${path}/data.mdb`, 12_288), /mdb is cut short.*restore/],
+    [
+      'zeroed in part',
+      (path) => writeFileSync(`${path}/data.mdb`, readFileSync(`${path}/data.mdb`).fill(0, 40_000)),
+      /mdb is cut short or damaged/,
+    ],
     ['emptied', (path) => truncateSync(`${path}/data.mdb`), /mdb is empty.*restore/],
     ['gone', (path) => rmSync(path, { recursive: true }), /mdb is missing.*restore/],
     [
