@@ -116,7 +116,9 @@ function probe(path: string): Promise<number | undefined> {
         ? `its check was ended by ${signal}`
         : typeof error?.code === 'string'
           ? `its check could not be started (${error.code})`
-          : /Permission denied|No space left on device|Read-only file system|Cannot allocate memory/.exec(said)?.[0];
+          : /Permission denied|No space left on device|Read-only file system|Cannot allocate memory/.exec(
+              said,
+            )?.[0];
       if (count !== undefined) resolve(Number(count));
       else if (cause === undefined) resolve(undefined);
       else reject(cannotStart(`Cannot open the store in ${path}: ${cause}.`));

@@ -3,7 +3,13 @@ import { mkdirSync } from 'node:fs';
 import { HeddleError, messageOf } from '../../../lib/errors';
 import type { Change, StoredState } from '../core/records';
 import { checkBeforeOpening, LMDB_OPTIONS, writeMarker } from './lmdb-checks';
-import { decodeRecords, encodeRecord, keyOf, RESTORE_A_BACKUP, type StateStore } from './state-store';
+import {
+  decodeRecords,
+  encodeRecord,
+  keyOf,
+  RESTORE_A_BACKUP,
+  type StateStore,
+} from './state-store';
 
 /** lmdb reports a failed commit in two steps, and the second holds the cause. */
 async function causeOf(error: unknown): Promise<unknown> {

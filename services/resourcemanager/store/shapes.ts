@@ -60,7 +60,9 @@ function idFor(parse: (id: string) => unknown): Check {
   };
 }
 
-function shape<Type>(fields: { readonly [Name in keyof Type]-?: Check }): Check {
+type Checks<Type> = { readonly [Name in keyof Type]-?: Check };
+
+function shape<Type>(fields: Checks<Type>): Check {
   const checks = Object.entries<Check>(fields);
   return (value) => isObject(value) && checks.every(([name, check]) => check(value[name]));
 }
