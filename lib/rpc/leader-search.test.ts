@@ -74,10 +74,16 @@ test('the stale word of a leader that wakes up does not hide its successor', asy
   expect(search.address).toBe('b');
 });
 
-test('a retry waits no longer once a leader comes forward', async () => {
+test('a retry waits no longer once a leader comes forward, and the next pause is short', async () => {
+  const backoff = new Backoff({ forMs: Infinity });
+  for (let n = 0; n < 8; n++) await Promise.all([backoff.after(failure()), pass(1000)]);
   const error = failure();
   search.failed('a', error);
-  const paused = new Backoff({ forMs: Infinity }).after(error);
+  const paused = backoff.after(error);
   await say('b', true);
   await expect(paused).resolves.toBeUndefined();
+  const ended = jest.fn();
+  void backoff.after(failure()).then(ended);
+  await pass(100);
+  expect(ended).toHaveBeenCalled();
 });

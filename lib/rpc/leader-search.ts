@@ -6,7 +6,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { parseAddress } from '../address';
-import { type Doorbell, sleep } from '../async';
+import { sleep } from '../async';
 
 const TICK_MS = 200;
 /** Longer than any pause between two tries of a call. */
@@ -23,11 +23,11 @@ interface OpenCall {
   ticks: number;
 }
 
-const bellsByError = new WeakMap<Error, Set<Doorbell>>();
+const sleepersByError = new WeakMap<Error, Set<() => void>>();
 
-/** Rung when a leader comes forward, so that the call that failed with `error` waits no longer. */
-export function bellsForLeader(error: Error): Set<Doorbell> | undefined {
-  return bellsByError.get(error);
+/** Called when a leader comes forward, so that the call that failed with `error` waits no longer. */
+export function sleepersFor(error: Error): Set<() => void> | undefined {
+  return sleepersByError.get(error);
 }
 
 /** gRPC cannot give up on a host that stays silent, which would keep the process from exiting. */
@@ -44,7 +44,7 @@ export class LeaderSearch {
   private readonly calls = new Set<OpenCall>();
   /** In the order of their saying so. One that has hung since is still here, but is not the last. */
   private readonly serving = new Set<string>();
-  private readonly bells = new Set<Doorbell>();
+  private readonly sleepers = new Set<() => void>();
   private watches: AbortController | undefined;
   private ticker: NodeJS.Timeout | undefined;
   private failedAtMs = -Infinity;
@@ -69,7 +69,7 @@ export class LeaderSearch {
 
   /** Notes that a call to `address` failed in a way that another RM might not. */
   failed(address: string, error: Error): void {
-    bellsByError.set(error, this.bells);
+    sleepersByError.set(error, this.sleepers);
     this.failedAtMs = performance.now();
     const leader = this.leader();
     if (leader !== undefined && leader !== address) this.turn = this.addresses.indexOf(leader);
@@ -138,6 +138,6 @@ export class LeaderSearch {
     }
     this.serving.add(address);
     this.followLeader();
-    for (const bell of this.bells) bell.ring();
+    for (const wake of this.sleepers) wake();
   }
 }

@@ -2,7 +2,7 @@
 import { cancelled, Doorbell } from '../async';
 import { hasReason, type HeddleError } from '../errors';
 import { isInterruption, isTransient } from './connection';
-import { bellsForLeader } from './leader-search';
+import { sleepersFor } from './leader-search';
 
 const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 1000;
@@ -39,10 +39,15 @@ export class Backoff {
     this.hasToldOfTls ||= isNewsOfTls;
     const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.failures++, LONGEST_PAUSE_MS);
     const { signal } = this.options;
-    const [bells, bell] = [bellsForLeader(error), new Doorbell()];
-    bells?.add(bell);
+    const [sleepers, bell] = [sleepersFor(error), new Doorbell()];
+    const wake = (): void => {
+      // A new leader's first answer is often "register again", which is no cause for a long pause.
+      this.failures = 1;
+      bell.ring();
+    };
+    sleepers?.add(wake);
     await bell.wait({ timeoutMs: pauseMs * (0.5 + Math.random() / 2), ...(signal && { signal }) });
-    bells?.delete(bell);
+    sleepers?.delete(wake);
     if (signal?.aborted) throw cancelled();
   }
 }
