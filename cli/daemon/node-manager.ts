@@ -4,22 +4,13 @@ import { parseJoinToken } from '../../lib/credentials';
 import type { Devices } from '../../lib/devices';
 import { HeddleError } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
-import { readTextFile } from '../../lib/text-file';
 import { startNodeManager } from '../../services/nodemanager';
 import { shareDevices } from '../../services/nodemanager/devices/inventory';
+import { hideJoinToken, joinTokenOf } from './join-token';
 import type { DaemonArguments } from './options';
 import { type DaemonContext, runDaemon } from './run';
 import { s3AccessOf } from './s3-access';
 import { NO_CERTIFICATE_FILES, nodeManagerSettings, type NodeManagerValues } from './settings';
-
-const LARGEST_TOKEN_FILE_BYTES = 64 * 1024;
-
-async function joinTokenOf(values: NodeManagerValues): Promise<string | undefined> {
-  const { join, 'join-file': file } = values;
-  if (file === undefined) return join;
-  if (join === undefined) return readTextFile(file, LARGEST_TOKEN_FILE_BYTES);
-  throw new HeddleError('CANNOT_START', 'Both join and join-file are set. Give only one.');
-}
 
 /** Only a warning, since the two daemons may well be on one machine. */
 function warnIfUnreachable(advertise: string, joinToken: string, logger: Logger): void {
@@ -47,7 +38,7 @@ async function serve(context: DaemonContext<NodeManagerValues>): Promise<void> {
   const settings = nodeManagerSettings({ ...values, ...(supervisor && NO_CERTIFICATE_FILES) });
   const joinToken = await (supervisor
     ? Promise.race([supervisor.joinToken, stopAsked.then(() => undefined)])
-    : joinTokenOf(values));
+    : joinTokenOf(values, (message) => logger.warn({}, message)));
   if (joinToken !== undefined) warnIfUnreachable(settings.advertise, joinToken, logger);
   else if (supervisor) return;
 
@@ -77,5 +68,6 @@ async function serve(context: DaemonContext<NodeManagerValues>): Promise<void> {
 }
 
 export function runNodeManager(given: DaemonArguments<typeof NODE_MANAGER>): Promise<void> {
+  hideJoinToken(process);
   return runDaemon(NODE_MANAGER, given, serve);
 }
