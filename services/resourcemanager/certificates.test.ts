@@ -11,6 +11,10 @@ import type { CoreHost } from './host';
 import { masterCertificateRoutes, nodeCertificateRoutes } from './rpc/certificates';
 import type { TlsSettings } from './settings';
 
+jest.mock('node:dns/promises', () => ({
+  lookup: (host: string) => Promise.resolve(host === 'standby' ? [{ address: '192.0.2.8' }] : []),
+}));
+
 const folder = useFolder();
 const opened: Certificates[] = [];
 let stored: StoredState;
@@ -125,6 +129,17 @@ describe('what it signs', () => {
     await expect(
       call(issue, { publicKey: Buffer.from('junk') }, { nodeId: 'a:1' }),
     ).rejects.toThrow('not a P-256 key');
+  });
+
+  test("only a node on a ResourceManager's machine gets one of its names", async () => {
+    const certificates = await start({ names: ['Alias.example', '2001:db8::1'] });
+    const [, issue] = nodeCertificateRoutes(certificates, ['standby']);
+    const ask = (host: string, peer: string) =>
+      issue!.handle(newKey(), { identity: { nodeId: `${host}:1` }, peer: `${peer}:5` } as never);
+    for (const host of ['rm.example', 'RM.example.', 'alias.example', '[2001:db8:0::1]', 'standby'])
+      await expect(ask(host, '192.0.2.7')).rejects.toThrow('is a name of a ResourceManager');
+    await expect(ask('rm.example', '127.0.0.1')).resolves.toHaveProperty('certificateChain');
+    await expect(ask('standby', '192.0.2.8')).resolves.toHaveProperty('certificateChain');
   });
 
   test('an ApplicationMaster gets no host, and no end before that of the CA', async () => {

@@ -77,6 +77,10 @@ export class Certificates {
     return this.operatorsCa + this.authority.certificate;
   }
 
+  get names(): string[] {
+    return ownNames(this.parts);
+  }
+
   /** Of the root behind the certificate on the ports. */
   get fingerprint(): string {
     const root = this.shown?.chain.at(-1);

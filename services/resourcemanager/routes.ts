@@ -54,6 +54,7 @@ export function routesByPort(
 ): Record<PortName, Route[]> {
   const quota = new UploadQuota(files, settings.uploadQuotaMb);
   const ca = certificates && ((): string => certificates.ca);
+  const rmHosts = settings.highAvailability?.members.map((member) => member.host);
   return {
     client: [
       ...clientRmRoutes(host, files),
@@ -72,7 +73,7 @@ export function routesByPort(
     ],
     tracker: [
       ...resourceTrackerRoutes(host, advertised.applicationMasterAddresses, settings.resolveRack),
-      ...nodeCertificateRoutes(certificates),
+      ...nodeCertificateRoutes(certificates, rmHosts),
       ...downloadRoutes(host, files, ['node']),
       ...logStoreRoutes(host, logs, onEvicted),
     ],
