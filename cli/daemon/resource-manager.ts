@@ -1,6 +1,6 @@
 import { RESOURCE_MANAGER } from '../../lib/config/daemons';
 import { writeFileDurably } from '../../lib/durable-file';
-import { hasReason, HeddleError } from '../../lib/errors';
+import { hasReason, HeddleError, messageOf } from '../../lib/errors';
 import { describeSystemError } from '../../lib/text-file';
 import { startResourceManager } from '../../services/resourcemanager';
 import { highAvailabilityOf } from './high-availability';
@@ -13,7 +13,8 @@ import {
   type ResourceManagerValues,
 } from './settings';
 
-async function writeJoinToken(path: string, joinToken: string): Promise<void> {
+async function writeJoinToken(path: string | undefined, joinToken: string): Promise<void> {
+  if (path === undefined) return;
   try {
     await writeFileDurably(path, `${joinToken}\n`);
   } catch (error) {
@@ -25,9 +26,13 @@ async function writeJoinToken(path: string, joinToken: string): Promise<void> {
 async function serve(context: DaemonContext<ResourceManagerValues>): Promise<void> {
   const { values, settingsFile, logger, supervisor, stopAsked } = context;
   const warn = (message: string): void => logger.warn({}, message);
+  // A local cluster may share its configuration with a real one, whose file this is.
+  const tokenFile = supervisor ? undefined : values['join-token-file'];
   const settings = {
     ...resourceManagerSettings({ ...values, ...(supervisor && NO_CERTIFICATE_FILES) }),
     ...(await queuesAndRacks(values, settingsFile, warn)),
+    onJoinToken: (joinToken: string) =>
+      writeJoinToken(tokenFile, joinToken).catch((error: unknown) => warn(messageOf(error))),
     loadAcls: aclLoader(values, settingsFile),
     loadHostLists: await hostListLoader(values, warn),
   };
@@ -45,9 +50,7 @@ async function serve(context: DaemonContext<ResourceManagerValues>): Promise<voi
   if (!manager) return;
   try {
     const { ports, joinToken, adminFile } = manager;
-    // A local cluster may share its configuration with a real one, whose file this is.
-    const tokenFile = supervisor ? undefined : values['join-token-file'];
-    if (tokenFile !== undefined) await writeJoinToken(tokenFile, joinToken);
+    await writeJoinToken(tokenFile, joinToken);
     logger.info({ host: settings.advertise, ports, adminFile }, 'Ready');
     await supervisor?.report({ kind: 'ready', role: 'resourcemanager', ports, joinToken });
     const cause = await Promise.race([stopAsked, manager.failed]);

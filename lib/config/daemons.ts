@@ -127,7 +127,7 @@ export const RESOURCE_MANAGER = {
     },
     'join-token-file': {
       type: PATH,
-      description: 'write the join token to this file at every start',
+      description: 'write the join token to this file, at every start and when it changes',
     },
     'set-aside': {
       type: TEXT,

@@ -1,6 +1,7 @@
 /** What tells others how to reach the cluster: its addresses, the admin's file and the join token. */
 import { join } from 'node:path';
 import { formatAddress, isWildcard } from '../../lib/address';
+import { SerialQueues } from '../../lib/async';
 import { type ClientFile, formatClientFile, formatJoinToken } from '../../lib/credentials';
 import { writeFileDurably } from '../../lib/durable-file';
 import type { Cleanups } from './cleanups';
@@ -9,10 +10,12 @@ import type { CoreHost } from './host';
 import { type PortName, portsOf } from './ports';
 import type { TermParts } from './term';
 
-interface HandedOut {
+export interface HandedOut {
   readonly adminFile: string;
   readonly joinToken: () => string;
   readonly advertised: Omit<ClientFile, 'token'>;
+  /** Call after a change to the join token, to bring every copy of it up to date. */
+  readonly passOn: () => Promise<void>;
 }
 
 function addressesOf(members: readonly Member[], name: PortName): string[] {
@@ -29,7 +32,7 @@ function clientAddresses(members: readonly Member[]): Omit<ClientFile, 'token'> 
 
 /** `token` is the first admin's. */
 export async function handOut(
-  { settings, dir, servers, certificates }: TermParts,
+  { settings, dir, servers, certificates, leading }: TermParts,
   host: CoreHost,
   token: string,
   cleanups: Cleanups,
@@ -46,10 +49,6 @@ export async function handOut(
       formatClientFile({ ...clientAddresses(membersAs(ownHost)), ca: certificates?.ca, token }),
     );
   await writeAdminFile();
-  if (certificates) {
-    certificates.onChange = writeAdminFile;
-    cleanups.push(() => void (certificates.onChange = undefined));
-  }
 
   const joinToken = (): string =>
     formatJoinToken({
@@ -57,5 +56,18 @@ export async function handOut(
       caFingerprint: certificates?.fingerprint,
       secret: host.run((core) => core.joinSecret()),
     });
-  return { adminFile, joinToken, advertised: clientAddresses(membersAs(settings.advertise)) };
+  // One at a time, or an older token could be written last.
+  const turns = new SerialQueues();
+  const passOn = (): Promise<void> =>
+    turns.run('', async () => {
+      const current = joinToken();
+      await leading?.tellStandbys({ joinToken: current, adminFile });
+      await settings.onJoinToken?.(current);
+    });
+  if (certificates) {
+    certificates.onChange = () => writeAdminFile().then(passOn);
+    cleanups.push(() => void (certificates.onChange = undefined));
+  }
+  const advertised = clientAddresses(membersAs(settings.advertise));
+  return { adminFile, joinToken, advertised, passOn };
 }

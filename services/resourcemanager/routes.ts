@@ -1,5 +1,4 @@
 /** Which calls each port serves, and to whom. */
-import type { ClientFile } from '../../lib/credentials';
 import type { Route } from '../../lib/rpc/service';
 import { trusting } from '../../lib/tls/handshake';
 import type { AuditLog } from './audit/audit-log';
@@ -8,6 +7,7 @@ import type { Certificates } from './certificates';
 import type { FileStore } from './files/file-store';
 import type { Journals } from './files/journals';
 import type { LogStore } from './files/log-store';
+import type { HandedOut } from './hand-out';
 import type { CoreHost } from './host';
 import { UploadQuota } from './limits/upload-quota';
 import type { PortName } from './ports';
@@ -33,25 +33,14 @@ interface Parts {
   readonly audit: AuditLog;
   readonly backup: BackupSource;
   readonly certificates: Certificates | undefined;
-  readonly joinToken: () => string;
-  readonly advertised: Omit<ClientFile, 'token'>;
+  readonly handedOut: HandedOut;
 }
 
 export function routesByPort(
-  {
-    host,
-    files,
-    journals,
-    logs,
-    onEvicted,
-    audit,
-    backup,
-    certificates,
-    joinToken,
-    advertised,
-  }: Parts,
+  { host, files, journals, logs, onEvicted, audit, backup, certificates, handedOut }: Parts,
   settings: ResourceManagerSettings,
 ): Record<PortName, Route[]> {
+  const { advertised } = handedOut;
   const quota = new UploadQuota(files, settings.uploadQuotaMb);
   const ca = certificates && ((): string => certificates.ca);
   const rmHosts = settings.highAvailability?.members.map((member) => member.host);
@@ -79,7 +68,7 @@ export function routesByPort(
     ],
     admin: [
       ...adminRoutes(host, () => ({ ...advertised, ca: ca?.() }), settings),
-      ...accessRoutes(host, audit, joinToken, settings),
+      ...accessRoutes(host, audit, handedOut, settings),
       ...backupRoutes(backup),
     ],
   };

@@ -77,6 +77,8 @@ export interface ResourceManagerSettings extends ClusterSettings {
   readonly loadHostLists?: (() => Promise<HostLists>) | undefined;
   /** Likewise. Without one, only stored users have groups, and applications are private. */
   readonly loadAcls?: (() => Promise<AccessPolicy>) | undefined;
+  /** Hears of a join token that may be new, on a standby too. It must not reject. */
+  readonly onJoinToken?: ((joinToken: string) => Promise<void>) | undefined;
   /** The room for all of the audit log's files. Default: 256 MB. */
   readonly auditLogMb?: number | undefined;
   /** The rack of a host whose node names none, or undefined if the topology does not know it. */

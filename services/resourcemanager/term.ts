@@ -41,7 +41,11 @@ export interface TermParts {
   readonly certificates: Certificates | undefined;
   readonly store: StateStore;
   /** For an RM with standbys: its right to lead, and where the shared files are while that lasts. */
-  readonly leading?: { readonly tenure: Tenure; readonly filesRoot: string };
+  readonly leading?: {
+    readonly tenure: Tenure;
+    readonly filesRoot: string;
+    readonly tellStandbys: (changed: Omit<Term, 'failed'>) => Promise<unknown>;
+  };
   readonly queues: LoadedQueues;
   readonly hostLists: HostLists | undefined;
   readonly acls: AccessPolicy | undefined;
@@ -120,7 +124,7 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
   await files.open((id) => host.run((core) => core.hasApplication(id)));
   cleanups.push(collectUploads(files, host, settings.uploadRetentionMs, logger));
   logs.start();
-  const { adminFile, joinToken, advertised } = await handOut(parts, host, token, cleanups);
+  const handedOut = await handOut(parts, host, token, cleanups);
   const audit = new AuditLog(join(dir, 'audit'), (settings.auditLogMb ?? 256) * 2 ** 20, logger);
   cleanups.push(() => audit.close());
   const routes = routesByPort(
@@ -133,11 +137,10 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
       audit,
       backup: { store, filesRoot },
       certificates,
-      joinToken,
-      advertised,
+      handedOut,
     },
     settings,
   );
   serve(parts, routes, host, audit);
-  return { joinToken: joinToken(), adminFile, failed };
+  return { joinToken: handedOut.joinToken(), adminFile: handedOut.adminFile, failed };
 }

@@ -1,7 +1,7 @@
 /** The life of an RM with standbys: it stands by, leads for a tenure, and stands by again. */
 import { formatAddress } from '../../../lib/address';
 import { sleep } from '../../../lib/async';
-import { hasReason, HeddleError, messageOf } from '../../../lib/errors';
+import { hasReason, HeddleError } from '../../../lib/errors';
 import type { RetryOptions } from '../../../lib/rpc/retry';
 import { cleanUp, type Cleanups } from '../cleanups';
 import { CLUSTER_RECORD_ID } from '../core/records';
@@ -11,6 +11,7 @@ import { compactHistory } from './compaction';
 import type { Etcd } from './etcd';
 import { EtcdStore } from './etcd-store';
 import { adoptHandouts, type Handouts, publishHandouts } from './handouts';
+import { rereadFiles } from './reread-files';
 import type { HighAvailabilitySettings } from './settings';
 import { parseStamp, SharedFolder, STAMP_KEY } from './shared-folder';
 import { standBy } from './standby';
@@ -91,6 +92,8 @@ export class Candidate {
       for (const record of authority.values()) await parts.certificates.adopt(record);
     }
     this.checkTransport(adopted.handouts, leader);
+    if (adopted.revision !== followed.handouts)
+      await parts.settings.onJoinToken?.(adopted.handouts.joinToken);
     const dueMs = performance.now() + etcd.settings.leaseMs;
     this.followed = { leader, handouts: adopted.revision, dueMs };
     this.report('info', 'Standing by', `${leader} leads.`);
@@ -135,36 +138,23 @@ export class Candidate {
 
   private async startLeading(tenure: Tenure, cleanups: Cleanups): Promise<Term> {
     const { logger, certificates } = this.parts;
-    await this.rereadFiles();
+    this.parts = { ...this.parts, ...(await rereadFiles(this.parts)) };
     const store = await EtcdStore.open(tenure);
     cleanups.push(() => store.close());
     const filesRoot = await this.shared.takeOver(tenure, store.wasEmpty, logger);
+    const tellStandbys = (changed: Omit<Term, 'failed'>): Promise<Handouts> =>
+      publishHandouts(tenure, changed, certificates !== undefined);
     const term = await startTerm(
-      { ...this.parts, store, leading: { tenure, filesRoot } },
+      { ...this.parts, store, leading: { tenure, filesRoot, tellStandbys } },
       cleanups,
     );
     this.report('info', 'Leading', `Its files are in ${filesRoot}.`);
-    this.onReady(await publishHandouts(tenure, term, certificates !== undefined));
+    const handouts = await tellStandbys(term);
+    await this.parts.settings.onJoinToken?.(handouts.joinToken);
+    this.onReady(handouts);
     const { compactionMs } = this.settings;
     if (compactionMs > 0) void compactHistory(tenure, compactionMs, logger);
     return term;
-  }
-
-  /** An admin's refresh reaches the leader alone. A bad file is no reason to have no leader. */
-  private async rereadFiles(): Promise<void> {
-    const { settings, logger, queues, hostLists, acls } = this.parts;
-    const keep =
-      <Last>(last: Last) =>
-      (error: unknown): Last => {
-        logger.error({ cause: messageOf(error) }, 'Leading with an earlier version of a file');
-        return last;
-      };
-    this.parts = {
-      ...this.parts,
-      queues: (await settings.loadQueues?.().catch(keep(queues))) ?? queues,
-      hostLists: await settings.loadHostLists?.().catch(keep(hostLists)),
-      acls: await settings.loadAcls?.().catch(keep(acls)),
-    };
   }
 
   /** Says each thing once, however often it is found. */

@@ -21,7 +21,7 @@ interface Stored extends Omit<Handouts, 'adminFile'> {
 
 export async function publishHandouts(
   tenure: Tenure,
-  { joinToken, adminFile }: Term,
+  { joinToken, adminFile }: Omit<Term, 'failed'>,
   usesTls: boolean,
 ): Promise<Handouts> {
   const clientFile = await readFile(adminFile, 'utf8');

@@ -5,13 +5,14 @@ import { AdminServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/adm
 import { type Route, routes } from '../../../lib/rpc/service';
 import { userToWire } from '../../../lib/rpc/wire/admin';
 import type { AuditLog } from '../audit/audit-log';
+import type { HandedOut } from '../hand-out';
 import type { CoreHost } from '../host';
 import type { ResourceManagerSettings } from '../settings';
 
 export function accessRoutes(
   host: CoreHost,
   audit: AuditLog,
-  joinToken: () => string,
+  { joinToken, passOn }: HandedOut,
   { loadAcls }: ResourceManagerSettings,
 ): Route[] {
   // One at a time, or a slow read of an older file could replace a newer one.
@@ -21,6 +22,7 @@ export function accessRoutes(
 
     async replaceJoinToken() {
       await host.runDurably((core) => core.replaceJoinSecret());
+      await passOn();
       return { joinToken: joinToken() };
     },
 
