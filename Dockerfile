@@ -18,7 +18,7 @@ COPY --from=build /opt/heddle/dist /opt/heddle/dist
 # The user `task` is for the containers of a NodeManager that is started as root. It is made
 # by hand, since a minimal base image has no useradd.
 RUN ln -s /opt/heddle/dist/heddle.js /usr/local/bin/heddle \
-  && install -d -o node -g node -m 700 /data /join \
+  && install -d -o node -g node -m 700 /data /join /shared \
   && echo 'task:x:1001:1001::/home/task:/bin/sh' >>/etc/passwd \
   && echo 'task:x:1001:' >>/etc/group \
   && install -d -o task -g task -m 755 /home/task
