@@ -156,11 +156,15 @@ describe('its folder', () => {
     await expect(node.boot()).rejects.toThrow(`${id}.json is damaged`);
     await writeStoredFile(recordPath(id), { containerId: id });
     await expect(node.boot()).rejects.toThrow(`${id}.json is damaged`);
+    rmSync(recordPath(id));
+    await node.start();
+    await node.node.stop('leave');
     rmSync(join(node.dir, 'containers'), { recursive: true });
     await expect(node.boot()).rejects.toThrow(/containers is missing.*remove .*node.json/);
     rmSync(join(node.dir, 'node.json'));
     await node.start();
-    expect(new Set(node.tracker.registrations.map(({ storageId }) => storageId)).size).toBe(2);
+    // After either remedy, the RM must not take the missing record for proof that it never ran.
+    expect(new Set(node.tracker.registrations.map(({ storageId }) => storageId)).size).toBe(3);
   });
 
   test('a container that cannot be recorded never runs', async () => {

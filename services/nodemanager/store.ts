@@ -4,7 +4,7 @@ import { readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SerialQueues } from '../../lib/async';
 import { checkDevices } from '../../lib/devices';
-import { HeddleError } from '../../lib/errors';
+import { HeddleError, messageOf } from '../../lib/errors';
 import { parseContainerId } from '../../lib/ids';
 import { checkResource } from '../../lib/resources';
 import { describeSystemError } from '../../lib/text-file';
@@ -105,7 +105,12 @@ export class NodeStore {
       const path = join(this.records, name);
       if (name.endsWith('.tmp')) await rm(path, { force: true });
       if (!/^container_.*\.json$/.test(name)) continue;
-      const record = await readStoredFile(path, isSoundRecord, remedy);
+      const record = await readStoredFile(path, isSoundRecord, remedy).catch(
+        async (error: unknown) => {
+          await this.replaceStorageId();
+          throw error;
+        },
+      );
       if (record) records.push(record);
     }
     return records;
@@ -119,6 +124,15 @@ export class NodeStore {
   /** Not made durable: a record that comes back is only reported and forgotten once more. */
   removeRecord(containerId: string): Promise<void> {
     return this.queues.run(containerId, () => rm(this.pathOf(containerId), { force: true }));
+  }
+
+  /** A record is about to be removed by hand, so the lack of one must no longer prove anything. */
+  private async replaceStorageId(): Promise<void> {
+    const identity = await this.readIdentity();
+    if (!identity.membership) return;
+    await this.writeIdentity({ ...identity, storageId: randomUUID() }).catch((error: unknown) => {
+      throw new HeddleError('CANNOT_START', `The NodeManager ${messageOf(error)}.`);
+    });
   }
 
   private pathOf(containerId: string): string {
