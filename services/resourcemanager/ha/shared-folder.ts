@@ -4,7 +4,8 @@
  * was paused. Files that it holds open are unfinished uploads, or journals, which fence themselves.
  *
  * The leader keeps raising a count in the folder, and then in etcd. A folder whose count is behind
- * etcd's is a copy, and not the shared one.
+ * etcd's is a copy, and not the shared one. One that is more than a step ahead shows that etcd has
+ * been put back to an earlier state.
  */
 import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename } from 'node:fs/promises';
@@ -64,9 +65,13 @@ export class SharedFolder {
   async takeOver(tenure: Tenure, storeIsEmpty: boolean, logger: Logger): Promise<string> {
     let stamp = parseStamp((await this.etcd.get(STAMP_KEY, tenure.retry))?.value);
     await this.verify(stamp);
+    // Only a leader can tell, since nobody else raises the count meanwhile.
+    const found = await this.readStamp();
+    if (stamp && found?.id === stamp.id && found.count > stamp.count + 1) throw this.rolledBack();
     if (!stamp) {
       // A cluster removes the files of applications that it does not know.
-      if (storeIsEmpty && (await this.holdsFiles())) throw this.belongsToAnother();
+      if (storeIsEmpty && (found || (await this.holdsApplications())))
+        throw this.belongsToAnother();
       stamp = { id: randomUUID(), count: 0 };
       await tenure.put(STAMP_KEY, { formatVersion: FORMAT_VERSION, ...stamp });
     }
@@ -100,11 +105,9 @@ export class SharedFolder {
     );
   }
 
-  private async holdsFiles(): Promise<boolean> {
+  private async holdsApplications(): Promise<boolean> {
     const path = join(this.rootOf(await this.generation()), 'applications');
-    return (
-      (await this.readStamp()) !== undefined || (await readdir(path).catch(() => [])).length > 0
-    );
+    return (await readdir(path).catch(() => [])).length > 0;
   }
 
   private async advance(tenure: Tenure): Promise<string> {
@@ -169,6 +172,16 @@ export class SharedFolder {
       'CANNOT_START',
       `${this.path} is ${what} that this cluster's ResourceManagers share. Mount the same one on each. ` +
         `If that is lost for good, stop them all and run \`etcdctl del ${this.etcd.key(STAMP_KEY).toString()}\`.`,
+    );
+  }
+
+  private rolledBack(): HeddleError {
+    return new HeddleError(
+      'CANNOT_START',
+      `The cluster's state in ${this.etcd.name} is older than ${this.path}, as after a restore of etcd's ` +
+        'own snapshot. Going on would drop later applications, and run others again. Bring back the later ' +
+        'data, or restore a backup with `heddle admin restore`. To go on regardless, run ' +
+        `\`etcdctl del ${this.etcd.key(STAMP_KEY).toString()}\`.`,
     );
   }
 
