@@ -80,6 +80,7 @@ test('the old leader can neither remove nor add files', async () => {
   await expect(old.open(() => false)).rejects.toMatchObject({ reason: 'UNAVAILABLE' });
   await expect(old.write({ user: 'bo' }, URL, hello())).rejects.toThrow();
   await expect(new Journals(old).end(APP)).rejects.toMatchObject({ reason: 'UNAVAILABLE' });
+  await expect(old.sizeOf({ user: 'ada' }, URL)).rejects.toMatchObject({ reason: 'UNAVAILABLE' });
   expect(await next.sizeOf({ user: 'ada' }, URL)).toBe(5);
   expect(await entriesIn(next)).toEqual(['first']);
   expect(readdirSync(shared)).toEqual(['files-2']);

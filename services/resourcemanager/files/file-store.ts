@@ -83,7 +83,10 @@ export class FileStore {
   /** Undefined if the owner has no such file. Finding one counts as using it. */
   async sizeOf(owner: Owner, url: string): Promise<number | undefined> {
     const path = this.pathOf(owner, url);
-    return this.turns.run(path, () => markUsed(path).catch(ifMissing));
+    const size = await this.turns.run(path, () => markUsed(path).catch(ifMissing));
+    // A caller takes "no such file" as final, so it must not come of a mount that has gone.
+    if (size === undefined) await this.checkHeld();
+    return size;
   }
 
   /**
