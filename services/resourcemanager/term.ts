@@ -98,7 +98,13 @@ export async function startTerm(parts: TermParts, cleanups: Cleanups): Promise<T
       logger.warn({ err: error, application }, "Could not remove an evicted application's files");
     });
   };
-  const stored = await loadState({ store, filesRoot, setAside: settings.setAside, logger });
+  const stored = await loadState({
+    store,
+    filesRoot,
+    isShared: files.isShared,
+    setAside: settings.setAside,
+    logger,
+  });
   await certificates?.establish(store, stored);
   const host = new CoreHost({
     settings,

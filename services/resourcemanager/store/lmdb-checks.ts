@@ -21,6 +21,8 @@ export const LMDB_OPTIONS = {
 /** More than LMDB's lock file and first pages, and the small files that a start writes. */
 const ROOM_TO_START_BYTES = 256 * 1024;
 const PROBE_TIMEOUT_MS = 600_000;
+const MACHINE_TROUBLE =
+  /Permission denied|No space left on device|Dis[ck] quota exceeded|Read-only file system|Cannot allocate memory|out of memory|Too many open files/;
 
 /**
  * Some damage shows only when a page is written. So after reading every record, this adds a key
@@ -116,9 +118,7 @@ function probe(path: string): Promise<number | undefined> {
         ? `its check was ended by ${signal}`
         : typeof error?.code === 'string'
           ? `its check could not be started (${error.code})`
-          : /Permission denied|No space left on device|Read-only file system|Cannot allocate memory/.exec(
-              said,
-            )?.[0];
+          : MACHINE_TROUBLE.exec(said)?.[0];
       if (count !== undefined) resolve(Number(count));
       else if (cause === undefined) resolve(undefined);
       else reject(cannotStart(`Cannot open the store in ${path}: ${cause}.`));

@@ -24,6 +24,9 @@ async function causeOf(error: unknown): Promise<unknown> {
 export class LmdbStore implements StateStore {
   private readonly database: RootDatabase<string, string>;
   private marked: Promise<void> | undefined;
+  /** By key, what the next commit will hold. A key without a text is to be removed. */
+  private waiting: Map<string, string | undefined> | undefined;
+  private committed = Promise.resolve();
 
   /** The caller holds the folder's lock: LMDB itself would let two processes in. */
   static async open(path: string): Promise<LmdbStore> {
@@ -48,13 +51,31 @@ export class LmdbStore implements StateStore {
     return Promise.resolve().then(() => decodeRecords(this.database.getRange(), this.path));
   }
 
-  async write(changes: readonly Change[]): Promise<void> {
+  /** One commit at a time, and none after a failure: LMDB itself would go on to the next. */
+  write(changes: readonly Change[]): Promise<void> {
+    if (!this.waiting) {
+      const texts = (this.waiting = new Map<string, string | undefined>());
+      this.committed = this.committed.then(() => this.commit(texts));
+    }
+    for (const change of changes) {
+      const key = keyOf(change);
+      this.waiting.set(key, change.value && encodeRecord(key, change.value));
+    }
+    return this.committed;
+  }
+
+  async close(): Promise<void> {
+    await this.committed.catch(() => undefined);
+    await this.database.close();
+  }
+
+  private async commit(texts: ReadonlyMap<string, string | undefined>): Promise<void> {
+    this.waiting = undefined;
     try {
       await this.database.batch(() => {
-        for (const change of changes) {
-          const key = keyOf(change);
-          if (change.value) void this.database.put(key, encodeRecord(key, change.value));
-          else void this.database.remove(key);
+        for (const [key, text] of texts) {
+          if (text === undefined) void this.database.remove(key);
+          else void this.database.put(key, text);
         }
       });
       await (this.marked ??= writeMarker(this.path));
@@ -71,10 +92,5 @@ export class LmdbStore implements StateStore {
         { cause },
       );
     }
-  }
-
-  async close(): Promise<void> {
-    await this.database.close();
-    await this.marked?.catch(() => undefined);
   }
 }

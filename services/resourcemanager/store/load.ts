@@ -17,6 +17,9 @@ import {
 } from './state-store';
 
 const MOST_NAMED = 10;
+const RESTORE_INTO_ETCD =
+  'Restore a backup under a new prefix and into a new shared folder, with ' +
+  '`heddle admin restore FILE --etcd URLS --etcd-prefix P --shared-dir D`.';
 /** The records that a cluster can do without. An application's two go together. */
 const DISPENSABLE =
   /^(?:(?:application|launch)\/(application_\d+_\d+)|((user|node|drain|credential(?!\/join$))\/([^\s/,]+)))$/;
@@ -25,6 +28,8 @@ export interface LoadParts {
   readonly store: StateStore;
   /** The file store's folder. */
   readonly filesRoot: string;
+  /** Whether the RM has standbys, and so its store is etcd. */
+  readonly isShared?: boolean;
   /** What the operator has agreed to lose if it is damaged, with commas between. */
   readonly setAside: string | undefined;
   readonly logger: Logger;
@@ -59,7 +64,7 @@ function nameOf({ key }: Entry): string | undefined {
   return match?.[1] ?? match?.[2];
 }
 
-function refusal({ where, damaged }: Findings, maySetAside: boolean): HeddleError {
+function refusal({ where, damaged }: Findings, restore: string, maySetAside: boolean): HeddleError {
   const keys = damaged.slice(0, MOST_NAMED).map(({ key }) => key.replace(/\p{C}/gu, '?'));
   const more = damaged.length > MOST_NAMED ? ` and ${damaged.length - MOST_NAMED} more` : '';
   const cause =
@@ -69,9 +74,9 @@ function refusal({ where, damaged }: Findings, maySetAside: boolean): HeddleErro
   const names = new Set(damaged.map(nameOf));
   const remedy =
     maySetAside && !names.has(undefined)
-      ? `${RESTORE_A_BACKUP} Or, to go on without ${names.size === 1 ? 'it' : 'them'} and keep ` +
+      ? `${restore} Or, to go on without ${names.size === 1 ? 'it' : 'them'} and keep ` +
         `all the rest, start with --set-aside ${[...names].join()}`
-      : RESTORE_A_BACKUP;
+      : restore;
   return new HeddleError('CANNOT_START', `${cause} Nothing has been dropped. ${remedy}`);
 }
 
@@ -89,7 +94,7 @@ async function setAside(parts: LoadParts, findings: Findings, name: string): Pro
   const folder = join(parts.filesRoot, 'set-aside', name.replace('/', '-'));
   const removals = removalsFor(name);
   try {
-    await new FileStore(parts.filesRoot).makeFolder(folder);
+    await new FileStore(parts.filesRoot, parts.isShared).makeFolder(folder);
     for (const removal of removals) {
       const key = keyOf(removal);
       const sound = findings.sound[removal.kind].get(removal.id);
@@ -115,6 +120,7 @@ async function setAside(parts: LoadParts, findings: Findings, name: string): Pro
 async function refuseLostState(
   filesRoot: string,
   { user, application }: StoredState,
+  restore: string,
 ): Promise<void> {
   const has = async (name: string): Promise<boolean> =>
     (await readdir(join(filesRoot, name)).catch(() => [])).length > 0;
@@ -126,24 +132,26 @@ async function refuseLostState(
   if (!cause) return;
   throw new HeddleError(
     'CANNOT_START',
-    `${cause} Either the store has been lost, or a restore did not finish. ${RESTORE_A_BACKUP} ` +
+    `${cause} Either the store has been lost, or a restore did not finish. ${restore} ` +
       'Or, for a new cluster, use a new folder.',
   );
 }
 
 export async function loadState(parts: LoadParts): Promise<StoredState> {
+  const restore = parts.isShared ? RESTORE_INTO_ETCD : RESTORE_A_BACKUP;
   let findings = await inspect(parts.store);
   const agreed = new Set(parts.setAside?.split(',').flatMap((name) => name.trim() || []));
   const names = new Set(findings.damaged.map(nameOf));
   if ([...names].some((name) => name === undefined || !agreed.has(name)))
-    throw refusal(findings, true);
+    throw refusal(findings, restore, true);
   for (const name of agreed) {
     if (names.has(name)) await setAside(parts, findings, name);
     else parts.logger.warn({ record: name }, 'set-aside names no damaged record, and is ignored');
   }
   if (names.size > 0) findings = await inspect(parts.store);
   // A record whose key is what is damaged cannot be found again to be removed.
-  if (findings.damaged.length > 0) throw refusal(findings, false);
-  if (findings.sound.cluster.size === 0) await refuseLostState(parts.filesRoot, findings.sound);
+  if (findings.damaged.length > 0) throw refusal(findings, restore, false);
+  if (findings.sound.cluster.size === 0)
+    await refuseLostState(parts.filesRoot, findings.sound, restore);
   return findings.sound;
 }

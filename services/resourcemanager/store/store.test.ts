@@ -32,6 +32,16 @@ describe('LMDB', () => {
     await reopened.close();
   });
 
+  test('nothing is written after a write that has failed', async () => {
+    const store = await LmdbStore.open(join(newFolder(), 'state'));
+    await store.write([user('before')]);
+    const failing = store.write([user('too long for a key'.repeat(1000))]);
+    await expect(failing).rejects.toThrow('Cannot write to the store');
+    await expect(store.write([user('after')])).rejects.toThrow('Cannot write to the store');
+    expect([...(await store.load()).user.keys()]).toEqual(['before']);
+    await store.close();
+  });
+
   test.each<[string, (path: string) => void, RegExp]>([
     ['cut short', (path) => truncateSync(`${path}/data.mdb`, 12_288), /mdb is cut short.*restore/],
     [
@@ -100,8 +110,8 @@ describe('at start', () => {
     const filesRoot = newFolder();
     mkdirSync(join(filesRoot, 'applications', bad), { recursive: true });
     writeFileSync(join(filesRoot, 'applications', bad, 'journal'), 'entries');
-    const load = (setAside?: string) =>
-      loadState({ store: storeOn(rm.disk), filesRoot, setAside, logger: SILENT_LOGGER });
+    const load = (setAside?: string, isShared = false) =>
+      loadState({ store: storeOn(rm.disk), filesRoot, isShared, setAside, logger: SILENT_LOGGER });
     return { rm, node, bad, good, filesRoot, load };
   }
 
@@ -141,6 +151,7 @@ describe('at start', () => {
     const { rm, load } = scene();
     rm.disk.set('cluster/current', '{}');
     await expect(load('cluster/current')).rejects.toThrow(/restore FILE --dir D`.$/);
+    await expect(load(undefined, true)).rejects.toThrow('restore FILE --etcd URLS');
     rm.disk.delete('cluster/current');
     await expect(load()).rejects.toThrow('cluster/current, which holds the keys, is missing');
     rm.disk.clear();
