@@ -127,7 +127,11 @@ export class Journals {
         throw damaged(path, from, this.logger);
       }
       if (!batch || batch.nextOffset === from) {
-        throw new HeddleError('WRONG_OFFSET', `No entry of the journal starts at offset ${from}.`);
+        throw new HeddleError(
+          'WRONG_OFFSET',
+          `No entry of the journal starts at offset ${from}. If the cluster has been restored from ` +
+            `a backup, read it from the start, as \`heddle attach ${applicationId}\` does.`,
+        );
       }
       position = batch.nextOffset;
       yield batch;
