@@ -5,7 +5,7 @@
  */
 import { type FileHandle, open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { errorCode, HeddleError } from '../../../lib/errors';
+import { errorCode, HeddleError, ifMissing } from '../../../lib/errors';
 import { LIMITS } from '../../../lib/limits';
 import { VERSION } from '../../../lib/package';
 import { describeSystemError } from '../../../lib/text-file';
@@ -16,11 +16,6 @@ export interface BackupSource {
   readonly store: StateStore;
   /** The file store's folder. */
   readonly filesRoot: string;
-}
-
-function ifMissing(error: unknown): undefined {
-  if (errorCode(error) !== 'ENOENT') throw error;
-  return undefined;
 }
 
 /** A journal may grow meanwhile. What is cut off in mid-append is dropped when it is next read. */

@@ -4,7 +4,7 @@ import { mkdir, open, opendir, readdir, rename, rm, stat } from 'node:fs/promise
 import { dirname, join } from 'node:path';
 import { SerialQueues } from '../../../lib/async';
 import { syncFolder } from '../../../lib/durable-file';
-import { errorCode, HeddleError } from '../../../lib/errors';
+import { errorCode, HeddleError, ifMissing } from '../../../lib/errors';
 import { digestOfUrl } from '../../../lib/file-url';
 import { checkLimit, LIMITS } from '../../../lib/limits';
 import { sparingReserve } from './reserve';
@@ -157,11 +157,6 @@ export class FileStore {
   private pathOf(owner: Owner, url: string): string {
     return join(this.folderOf(owner), digestOfUrl(url));
   }
-}
-
-function ifMissing(error: unknown): undefined {
-  if (errorCode(error) !== 'ENOENT') throw error;
-  return undefined;
 }
 
 /** Returns the file's size. */

@@ -12,7 +12,7 @@ import { readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises
 import { join } from 'node:path';
 import { SerialQueues, sleep } from '../../../lib/async';
 import { syncFolder, writeFileDurably } from '../../../lib/durable-file';
-import { errorCode, hasReason } from '../../../lib/errors';
+import { hasReason, ifMissing } from '../../../lib/errors';
 import { applicationOfContainer } from '../../../lib/ids';
 import type { Logger } from '../../../lib/logger';
 import { compareContainerIds, type KeptLog } from '../../../lib/protocol/logs';
@@ -44,20 +44,13 @@ export interface LogStoreParts {
   readonly logger: Logger;
 }
 
-function ifMissing<Fallback>(fallback: Fallback): (error: unknown) => Fallback {
-  return (error) => {
-    if (errorCode(error) === 'ENOENT') return fallback;
-    throw error;
-  };
-}
-
 function formatNote(note: Note): string {
   return JSON.stringify({ formatVersion: LOG_FORMAT_VERSION, ...note });
 }
 
 /** A note that a power cut has left empty counts as none. */
 async function readNote(path: string): Promise<Note | undefined> {
-  const text = await readFile(path, 'utf8').catch(ifMissing(''));
+  const text = (await readFile(path, 'utf8').catch(ifMissing)) ?? '';
   try {
     const note = JSON.parse(text) as Note;
     return typeof note.nodeId === 'string' ? note : undefined;
@@ -125,7 +118,7 @@ export class LogStore {
   /** Whether the logs are, or once were, stored. */
   async isSettled(containerId: string): Promise<boolean> {
     for (const suffix of ['logs', 'expired'] as const) {
-      if (await stat(this.pathOf(containerId, suffix)).catch(ifMissing(undefined))) return true;
+      if (await stat(this.pathOf(containerId, suffix)).catch(ifMissing)) return true;
     }
     return false;
   }
@@ -177,11 +170,9 @@ export class LogStore {
         if (this.closing.signal.aborted) return;
         const [, containerId, suffix] = ENTRY.exec(name) ?? [];
         if (containerId === undefined || suffix !== 'logs') continue;
-        const stats = await stat(this.pathOf(containerId, 'logs')).catch(ifMissing(undefined));
+        const stats = await stat(this.pathOf(containerId, 'logs')).catch(ifMissing);
         if (!stats || stats.mtimeMs >= timeMs) continue;
-        await this.expire(containerId)
-          .catch(ifMissing(undefined))
-          .catch(this.warn('remove old logs'));
+        await this.expire(containerId).catch(ifMissing).catch(this.warn('remove old logs'));
       }
     }
   }
@@ -210,7 +201,7 @@ export class LogStore {
 
   private async find(containerId: string): Promise<LogEntry | undefined> {
     const bundle = await LogBundle.open(containerId, this.pathOf(containerId, 'logs')).catch(
-      ifMissing(undefined),
+      ifMissing,
     );
     if (bundle) return { kind: 'stored', nodeId: bundle.header.nodeId, bundle };
     for (const kind of ['expired', 'node'] as const) {
@@ -220,8 +211,8 @@ export class LogStore {
     return undefined;
   }
 
-  private namesIn(applicationId: string): Promise<string[]> {
-    return readdir(this.folderOf(applicationId)).catch(ifMissing([]));
+  private async namesIn(applicationId: string): Promise<string[]> {
+    return (await readdir(this.folderOf(applicationId)).catch(ifMissing)) ?? [];
   }
 
   private inTurn<Result>(containerId: string, task: () => Promise<Result>): Promise<Result> {

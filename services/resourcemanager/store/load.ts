@@ -2,7 +2,7 @@
 import { readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeFileDurably } from '../../../lib/durable-file';
-import { errorCode, HeddleError } from '../../../lib/errors';
+import { HeddleError, ifMissing } from '../../../lib/errors';
 import type { Logger } from '../../../lib/logger';
 import { describeSystemError } from '../../../lib/text-file';
 import type { Change, StoredState } from '../core/records';
@@ -104,9 +104,7 @@ async function setAside(parts: LoadParts, findings: Findings, name: string): Pro
       if (text) await writeFileDurably(join(folder, `${removal.kind}.json`), text);
     }
     await rename(join(parts.filesRoot, 'applications', name), join(folder, 'files')).catch(
-      (error: unknown) => {
-        if (errorCode(error) !== 'ENOENT') throw error;
-      },
+      ifMissing,
     );
   } catch (error) {
     const message = `Cannot set ${name} aside in ${folder}: ${describeSystemError(error)}.`;
