@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { messageOf } from '../../../lib/errors';
 import { SILENT_LOGGER } from '../../../lib/logger';
 import type { Etcd } from './etcd';
 import { SharedFolder } from './shared-folder';
@@ -29,10 +30,7 @@ async function takeOver(inFolder: number, inEtcd: number | undefined, storeIsEmp
   const tenure = { signal: ending.signal, confirm: done, put: done, holds: () => false };
   const refusal = await new SharedFolder(path, etcd as unknown as Etcd)
     .takeOver(tenure as unknown as Tenure, storeIsEmpty, SILENT_LOGGER)
-    .then(
-      () => undefined,
-      (error) => error.message,
-    );
+    .then(() => undefined, messageOf);
   return [refusal, ...readdirSync(path)];
 }
 
