@@ -2,7 +2,7 @@
 import { Argument, type Command } from 'commander';
 import type { AdminClient, HeddleClient } from '../client';
 import type { OutageOptions } from '../client/options';
-import { HeddleError, messageOf } from '../lib/errors';
+import { hasReason, HeddleError, messageOf } from '../lib/errors';
 import { parseApplicationId } from '../lib/ids';
 import { parseDurationMs } from '../lib/units';
 import { UsageError } from './failure';
@@ -54,6 +54,13 @@ export async function withAdmin(
   const admin = await AdminClient.connect({ cluster: clusterFileOf(command), ...outageOptions() });
   try {
     await use(admin);
+  } catch (error) {
+    if (!hasReason(error, 'WRONG_TOKEN_KIND')) throw error;
+    throw new HeddleError(
+      error.reason,
+      "This command is for admins, and the client file is a user's. Give an admin's with --cluster, " +
+        "such as admin.json in the ResourceManager's folder.",
+    );
   } finally {
     admin.close();
   }

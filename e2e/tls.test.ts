@@ -115,6 +115,13 @@ test('each team runs its own jobs, and can neither read nor kill those of the ot
   expect(await dataset.result).toMatchObject({ status: 0, stdout: 'a,3 b,2 c,1\n' });
 });
 
+test("a user who tries an admin's command is told whose client file it needs", async () => {
+  expect(await as('bob', 'admin', 'user', 'list').result).toMatchObject({
+    status: 125,
+    stderr: expect.stringContaining("for admins, and the client file is a user's"),
+  });
+});
+
 test('a tool that has only ca.pem verifies every port, by address and by name', async () => {
   const ca = readFileSync(join(managerDir, 'ca.pem'), 'utf8');
   const shownBy = async (port: number, servername?: string) => {
