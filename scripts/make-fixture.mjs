@@ -30,7 +30,10 @@ function prepare() {
   fs.cpSync('dist', join(root, 'dist'), { recursive: true });
   fs.symlinkSync(resolve('node_modules'), join(root, 'node_modules'));
   const text = fs.readFileSync(program, 'utf8');
-  const lasting = text.replace(/(CA_LIFETIME_MS = )\d+( \* 365)/, (_, name, year) => name + 1000 + year);
+  const lasting = text.replace(
+    /(CA_LIFETIME_MS = )\d+( \* 365)/,
+    (_, name, year) => name + 1000 + year,
+  );
   if (lasting === text) throw new Error("The CA's lifetime is not where it was.");
   fs.writeFileSync(program, lasting);
 }
@@ -53,7 +56,13 @@ async function start(...args) {
 
 async function startDaemons() {
   const ports = ['client', 'scheduler', 'tracker', 'admin'].map((name) => `--${name}-port=0`);
-  await start('resourcemanager', '--dir=rm', '--admin-user=operator', '--join-token-file=join', ...ports);
+  await start(
+    'resourcemanager',
+    '--dir=rm',
+    '--admin-user=operator',
+    '--join-token-file=join',
+    ...ports,
+  );
   await start(
     ...['nodemanager', '--dir=nm', '--port=0', '--join-file=join', '--rack=/old'],
     ...['--memory=4g', '--vcores=4', '--enforcement=sampling'],
@@ -70,7 +79,11 @@ async function stopDaemons(signal) {
 
 function heddle(clientFile, ...args) {
   const line = [program, '--cluster', clientFile, ...args];
-  return execFileSync(process.execPath, line, { ...options, encoding: 'utf8', stdio: 'pipe' }).trim();
+  return execFileSync(process.execPath, line, {
+    ...options,
+    encoding: 'utf8',
+    stdio: 'pipe',
+  }).trim();
 }
 
 async function fill() {
@@ -78,14 +91,16 @@ async function fill() {
   const ada = (...args) => heddle('ada.json', ...args);
   const run = (name, flags, script) =>
     ada('run', '--detach', '--name', name, ...flags, '--', 'sh', '-c', script);
-  const reaches = (id, state) => waitFor(() => JSON.parse(ada('status', id, '--json')).state === state);
+  const reaches = (id, state) =>
+    waitFor(() => JSON.parse(ada('status', id, '--json')).state === state);
   admin('user', 'add', 'ada', '--groups', 'lab,guests', '--output', 'ada.json');
   for (const name of ['viewer', 'revoked']) admin('user', 'add', name, '--output', `${name}.json`);
   admin('user', 'revoke', 'revoked');
 
   await reaches(run('finished', ['--view-acl', 'viewer'], 'echo out; echo err >&2'), 'FINISHED');
   await reaches(run('failed', [], 'exit 3'), 'FAILED');
-  const keeps = 'echo kept $HEDDLE_TASK_INDEX >$HEDDLE_TASK_INDEX.txt; echo task $HEDDLE_TASK_INDEX';
+  const keeps =
+    'echo kept $HEDDLE_TASK_INDEX >$HEDDLE_TASK_INDEX.txt; echo task $HEDDLE_TASK_INDEX';
   await reaches(run('kept', ['--array', '1-2', '--output', '*.txt'], keeps), 'FINISHED');
   const killed = run('killed', ['--retries', '1'], HOLD);
   await reaches(killed, 'RUNNING');
@@ -111,7 +126,10 @@ async function keep() {
     const filter = (path) => !/\/nm\/(cache|work|scratch)\/.|lock/.test(path);
     fs.cpSync(join(live, name), join(kept, name), { recursive: true, filter });
   }
-  fs.writeFileSync(join(kept, 'TEST-ONLY'), 'The keys here are public. Use them for tests alone.\n');
+  fs.writeFileSync(
+    join(kept, 'TEST-ONLY'),
+    'The keys here are public. Use them for tests alone.\n',
+  );
   const outfile = join(root, 'stored-file.js');
   const entryPoints = ['services/nodemanager/stored-file.ts'];
   await build({ entryPoints, outfile, bundle: true, platform: 'node' });

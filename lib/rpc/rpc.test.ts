@@ -80,7 +80,7 @@ test('guards see who calls from where and how it ends, and may delay or refuse t
   const verdicts = [() => sleep(1), () => Promise.reject(new HeddleError('LIMIT_REACHED', 'No.'))];
   const guard: Guard = {
     admit: () => verdicts.shift()!(),
-    settle: ({ operation, identity, peer, request }, failure: any) =>
+    settle: ({ operation, identity, peer, request }, failure?: HeddleError) =>
       seen.push([operation, identity?.kind, peer.replace(/\d+$/, ''), request, failure?.reason]),
   };
   const { address } = await start(stat, 0, [guard]);

@@ -15,7 +15,12 @@ afterAll(() => rmSync(shuffleFolder, { recursive: true }));
 
 const bytesOf = (blocks: readonly { offset: number; length: number }[]) =>
   Buffer.concat(blocks.map(({ offset, length }) => file.subarray(offset, offset + length)));
-const on = (location: string, length = 10, offset = 0) => ({ location, name: 'file', offset, length });
+const on = (location: string, length = 10, offset = 0) => ({
+  location,
+  name: 'file',
+  offset,
+  length,
+});
 
 function network() {
   const calls: { nodeId: string; bytes: number }[] = [];
@@ -24,7 +29,9 @@ function network() {
     shuffleFolder,
     fetch(nodeId, blocks) {
       calls.push({ nodeId, bytes: bytesOf(blocks).length });
-      return nodeId === 'dead' ? Promise.reject(new Error('dead')) : Promise.resolve(bytesOf(blocks));
+      return nodeId === 'dead'
+        ? Promise.reject(new Error('dead'))
+        : Promise.resolve(bytesOf(blocks));
     },
   };
   return { calls, sources };
@@ -37,23 +44,27 @@ test('blocks come whole and in order, with no more fetched ahead than was allowe
     offset: fc.nat(1000),
     length: fc.integer({ min: 1, max: 1000 }),
   });
-  const property = fc.asyncProperty(fc.array(block), fc.integer({ min: 50, max: 1000 }), async (blocks, third) => {
-    const { calls, sources } = network();
-    const reading = readBlocks(blocks, 3 * third, sources);
-    let remoteBytesRead = 0;
-    for (const each of blocks) {
-      let bytes = Buffer.alloc(0);
-      while (bytes.length < each.length) {
-        const piece = (await reading.next()).value!;
-        bytes = Buffer.concat([bytes, piece]);
-        const askedFor = calls.reduce((sum, call) => sum + call.bytes, 0);
-        expect(askedFor - remoteBytesRead).toBeLessThanOrEqual(3 * third);
-        if (each.location !== 'own') remoteBytesRead += piece.length;
+  const property = fc.asyncProperty(
+    fc.array(block),
+    fc.integer({ min: 50, max: 1000 }),
+    async (blocks, third) => {
+      const { calls, sources } = network();
+      const reading = readBlocks(blocks, 3 * third, sources);
+      let remoteBytesRead = 0;
+      for (const each of blocks) {
+        let bytes = Buffer.alloc(0);
+        while (bytes.length < each.length) {
+          const piece = (await reading.next()).value!;
+          bytes = Buffer.concat([bytes, piece]);
+          const askedFor = calls.reduce((sum, call) => sum + call.bytes, 0);
+          expect(askedFor - remoteBytesRead).toBeLessThanOrEqual(3 * third);
+          if (each.location !== 'own') remoteBytesRead += piece.length;
+        }
+        expect(bytes.equals(bytesOf([each]))).toBe(true);
       }
-      expect(bytes.equals(bytesOf([each]))).toBe(true);
-    }
-    expect((await reading.next()).done).toBe(true);
-  });
+      expect((await reading.next()).done).toBe(true);
+    },
+  );
   await fc.assert(property, { seed: 5, numRuns: 40 });
 });
 

@@ -19,7 +19,7 @@ test("an error keeps its class, fields, cause and author's frames on its way fro
   );
   const error = decodeThrown(encodeThrown(thrown, OURS), 'in task 1');
   expect(error).toBeInstanceOf(TypeError);
-  expect([error.message, Object.entries(error)]).toEqual(["two\nlines", [["code", 7]]]);
+  expect([error.message, Object.entries(error)]).toEqual(['two\nlines', [['code', 7]]]);
   expect(reportOn(error, OURS)).toEqual({
     summary: 'TypeError: two (my job.ts:3)',
     text: [
