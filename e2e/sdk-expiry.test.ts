@@ -34,7 +34,7 @@ describe('with short expiries', () => {
       failedRequests: [
         {
           reason: 'TOKEN_EXPIRED',
-          message: expect.stringMatching(/by the clock of .* Ask for another/),
+          message: expect.stringMatching(/expired .* ago\. Ask for another/),
         },
       ],
     });

@@ -3,6 +3,8 @@ import { HeddleError } from './errors';
 
 /** `setTimeout` fires at once when given more than this. */
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+/** `Date.now` counts whole milliseconds, so one deadline can seem to move by this much. */
+const CLOCK_GRAIN_MS = 1;
 
 export function cancelled(): HeddleError {
   return new HeddleError('CANCELLED', 'The call was cancelled.');
@@ -27,17 +29,20 @@ export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void>
 /** One real timer that follows a core's next deadline. It may ring early, and is then set again. */
 export class Alarm {
   private timer: NodeJS.Timeout | undefined;
-  private atMs = Infinity;
+  /** By `performance.now`, since the core's clock may be set between two calls. */
+  private dueMs = Infinity;
 
   constructor(private readonly ring: () => void) {}
 
   set(atMs: number | undefined, nowMs: number): void {
-    if (atMs === undefined || atMs >= this.atMs) return;
+    if (atMs === undefined) return;
+    const dueMs = performance.now() + atMs - nowMs;
+    if (dueMs >= this.dueMs - CLOCK_GRAIN_MS) return;
     clearTimeout(this.timer);
-    this.atMs = atMs;
+    this.dueMs = dueMs;
     this.timer = setTimeout(
       () => {
-        this.atMs = Infinity;
+        this.dueMs = Infinity;
         this.ring();
       },
       Math.min(Math.max(0, atMs - nowMs), LONGEST_TIMEOUT_MS),
@@ -47,7 +52,7 @@ export class Alarm {
   /** It never rings again. */
   stop(): void {
     clearTimeout(this.timer);
-    this.atMs = -Infinity;
+    this.dueMs = -Infinity;
   }
 }
 

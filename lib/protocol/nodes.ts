@@ -96,6 +96,8 @@ export interface NodeKeys {
 
 export interface RegisterNodeResponse extends NodeKeys {
   readonly epoch: number;
+  /** The time by which leases expire. */
+  readonly clockMs: number;
   readonly registration: number;
   readonly heartbeatIntervalMs: number;
   readonly applicationMasterAddresses: readonly string[];
@@ -131,6 +133,7 @@ export interface NodeOrders {
   readonly kind: 'orders';
   readonly responseId: number;
   readonly epoch: number;
+  readonly clockMs: number;
   /** Set when they have changed. They replace the node's. */
   readonly keys?: NodeKeys | undefined;
   /** Attempts that have replaced others. */

@@ -5,6 +5,7 @@ import type { Logger } from '../../lib/logger';
 import type { AccessPolicy } from '../../lib/protocol/acl';
 import type { HostLists } from '../../lib/protocol/nodes';
 import type { LoadedQueues } from '../../lib/queues/loader';
+import { WallClock } from '../../lib/wall-clock';
 import { ResourceManagerCore } from './core/core';
 import type { Outbox } from './core/outbox';
 import type { StoredState } from './core/records';
@@ -13,7 +14,7 @@ import type { ClusterSettings } from './settings';
 import type { StateStore } from './store/state-store';
 
 const PULSE_MS = 250;
-/** A longer gap between pulses means that the process was stalled, or that the clock jumped. */
+/** A longer gap between pulses means that the process was stalled. */
 const STALL_MS = 1000;
 
 export interface HostOptions {
@@ -40,7 +41,7 @@ export class CoreHost {
   private readonly alarm = new Alarm(() => this.runInBackground(() => undefined));
   private readonly pulse: NodeJS.Timeout;
   private slice: NodeJS.Immediate | undefined;
-  private lastRunMs = Date.now();
+  private readonly clock = new WallClock();
   private lastWrite = Promise.resolve();
   private stopped = false;
 
@@ -63,7 +64,7 @@ export class CoreHost {
       stored,
       outbox,
       log,
-      nowMs: this.lastRunMs,
+      nowMs: this.clock.read().nowMs,
       newSecret: () => randomBytes(32),
     });
     this.pulse = setInterval(() => this.runInBackground(() => undefined), PULSE_MS);
@@ -73,11 +74,9 @@ export class CoreHost {
   run<Result>(event: (core: ResourceManagerCore) => Result): Result {
     if (this.stopped) throw new HeddleError('UNAVAILABLE', 'The ResourceManager is stopping.');
     this.options.tenure?.check();
-    const nowMs = Date.now();
-    const gapMs = nowMs - this.lastRunMs;
-    this.lastRunMs = nowMs;
+    const { nowMs, passedMs, steppedMs } = this.clock.read();
     try {
-      this.core.advance(nowMs, gapMs > STALL_MS || gapMs < 0 ? gapMs : 0);
+      this.core.advance(nowMs, passedMs > STALL_MS ? passedMs : 0, steppedMs);
       return event(this.core);
     } finally {
       this.alarm.set(this.core.nextDeadlineMs, nowMs);

@@ -82,7 +82,7 @@ export class Admission {
       const ago = formatDuration(this.clock.nowMs - lease.expiresAtMs);
       throw new HeddleError(
         'TOKEN_EXPIRED',
-        `The grant of ${containerId} expired ${ago} ago by the clock of ${this.nodeId}. Ask for another container.`,
+        `The grant of ${containerId} expired ${ago} ago. Ask for another container.`,
       );
     }
     if (spent === 'revoked') {

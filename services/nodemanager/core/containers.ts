@@ -69,7 +69,8 @@ export class Containers implements RuntimeEvents {
   private readonly applications = new Map<string, Application>();
 
   constructor(
-    private readonly clock: Clock,
+    private readonly uptime: Clock,
+    private readonly timeOfDayMs: () => number,
     private readonly effects: NodeEffects,
     private readonly report: (status: ContainerStatus) => void,
   ) {}
@@ -185,7 +186,7 @@ export class Containers implements RuntimeEvents {
   spawned(containerId: string, handle: ProcessHandle): void {
     const container = this.get(containerId);
     if (!CONTAINER_LIFECYCLE.apply(container, 'spawned')) return;
-    const launched = { ...handle, launchTimeMs: this.clock.nowMs };
+    const launched = { ...handle, launchTimeMs: this.timeOfDayMs() };
     this.update(container, { process: launched }, (failure) => {
       if (container.state !== 'LAUNCHING') return;
       if (failure === undefined) this.effects.runtime.release(containerId);
@@ -199,7 +200,8 @@ export class Containers implements RuntimeEvents {
     for (const signal of container.waitingSignals) this.effects.runtime.signal(containerId, signal);
     const { timeoutMs, process: launched } = container.record;
     if (timeoutMs === 0 || !launched) return;
-    container.timeout = this.clock.timers.at(launched.launchTimeMs + timeoutMs, () => {
+    const leftMs = timeoutMs - Math.max(0, this.timeOfDayMs() - launched.launchTimeMs);
+    container.timeout = this.uptime.timers.at(this.uptime.nowMs + leftMs, () => {
       this.stop(containerId, {
         exitStatus: ExitStatus.KILLED_FOR_TIMEOUT,
         diagnostics: `The container ran past its timeout of ${formatDuration(timeoutMs)}.`,

@@ -95,6 +95,7 @@ class Scene {
       kind: 'orders',
       responseId: this.beats.at(-1)!.responseId + 1,
       epoch: 1,
+      clockMs: 0,
       containersToLaunch: [],
       containersToStop: [],
       containersToForget: [],
@@ -199,7 +200,8 @@ describe('tokens', () => {
     expect(scene.disk.size).toBe(0);
     scene.core.advance(599_999);
     expect(reasonOf(() => scene.start(A))).toBe('TOKEN_USED');
-    scene.core.advance(600_000);
+    scene.core.streamOpened();
+    scene.reply({ clockMs: 600_000 });
     expect(reasonOf(() => scene.start(A))).toBe('TOKEN_EXPIRED');
     scene.core.advance(1000);
     expect(reasonOf(() => scene.start(A))).toBe('TOKEN_EXPIRED');
@@ -499,6 +501,31 @@ test('heartbeats keep their pace when the clock is set back', () => {
   expect(scene.beats).toHaveLength(1);
   scene.core.advance(103_000);
   expect(scene.beats).toHaveLength(2);
+});
+
+test.each([3_600_000, -3_600_000])('a clock set by %d ms ends no lease and no run', (stepMs) => {
+  const scene = new Scene();
+  scene.core.advance(7_200_000);
+  scene.register().run(A, { timeoutMs: 1000 });
+  scene.core.advance(7_200_999 + stepMs, stepMs);
+  scene.run(B);
+  expect(scene.disk.get(A)!.outcome).toBeUndefined();
+  scene.core.advance(7_201_000 + stepMs);
+  scene.flush();
+  expect(scene.disk.get(A)!.outcome!.exitStatus).toBe(ExitStatus.KILLED_FOR_TIMEOUT);
+});
+
+test("leases expire by the RM's clock, and a used one is remembered until that says so", () => {
+  const scene = new Scene().register();
+  scene.run(A);
+  scene.end(A);
+  scene.reply({ containersToForget: [A] });
+  scene.core.advance(600_000);
+  scene.core.streamOpened();
+  scene.reply({ clockMs: 599_999 });
+  expect(reasonOf(() => scene.start(A))).toBe('TOKEN_USED');
+  scene.order({ clockMs: 600_000 });
+  expect(reasonOf(() => scene.start(B))).toBe('TOKEN_EXPIRED');
 });
 
 describe('what the runtime finds', () => {

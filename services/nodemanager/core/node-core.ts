@@ -27,6 +27,7 @@ import { assignDevices } from './devices';
 import type { NodeEffects } from './effects';
 import { AttemptFences } from './fences';
 import { Heartbeats } from './heartbeats';
+import { LeaseClock } from './lease-clock';
 import { checkServiceData, type OfferedService } from './service-data';
 
 /** Past this many statuses, their diagnostics could push one request over the size limit. */
@@ -62,10 +63,10 @@ function fitted(status: ContainerStatus, index: number): ContainerStatus {
 
 export class NodeCore {
   readonly containers: Containers;
-  private readonly clock = { nowMs: 0, timers: new Timers() };
-  /** Counts only the time that passes, so that setting the clock back cannot silence the node. */
+  /** For every wait. It counts only the time that passes, however the machine's clock is set. */
   private readonly uptime = { nowMs: 0, timers: new Timers() };
-  private lastToldMs = 0;
+  private readonly leaseClock = new LeaseClock(this.uptime);
+  private timeOfDayMs = 0;
   private readonly admission: Admission;
   private readonly changes = new Map<string, ContainerStatus>();
   /** Set while the node is registered. */
@@ -79,26 +80,30 @@ export class NodeCore {
     private readonly effects: NodeEffects,
   ) {
     this.highestEpoch = node.epoch ?? 0;
-    this.admission = new Admission(node.nodeId, this.clock);
-    this.containers = new Containers(this.clock, effects, (status) => this.report(status));
+    this.admission = new Admission(node.nodeId, this.leaseClock);
+    this.containers = new Containers(
+      this.uptime,
+      () => this.timeOfDayMs,
+      effects,
+      (status) => this.report(status),
+    );
   }
 
   get nextDeadlineMs(): number | undefined {
-    const beatMs = (this.uptime.timers.nextDeadlineMs ?? Infinity) - this.uptime.nowMs;
-    const nextMs = Math.min(this.clock.timers.nextDeadlineMs ?? Infinity, this.lastToldMs + beatMs);
-    return nextMs === Infinity ? undefined : nextMs;
+    const { nowMs, timers } = this.uptime;
+    const dueMs = timers.nextDeadlineMs;
+    return dueMs === undefined ? undefined : this.timeOfDayMs + dueMs - nowMs;
   }
 
   get isRegistered(): boolean {
     return this.heartbeats !== undefined;
   }
 
-  advance(nowMs: number): void {
-    // Never backwards: a lease whose id was forgotten on expiry must stay expired.
-    this.clock.nowMs = Math.max(this.clock.nowMs, nowMs);
-    this.uptime.nowMs += Math.max(0, nowMs - this.lastToldMs);
-    this.lastToldMs = nowMs;
-    for (const clock of [this.clock, this.uptime]) clock.timers.fire(clock.nowMs);
+  /** `steppedMs` is how far the machine's clock has been set since the last call. */
+  advance(nowMs: number, steppedMs = 0): void {
+    this.uptime.nowMs += Math.max(0, nowMs - this.timeOfDayMs - steppedMs);
+    this.timeOfDayMs = nowMs;
+    this.uptime.timers.fire(this.uptime.nowMs);
   }
 
   /** Stops honouring earlier grants, and returns all that the node holds. */
@@ -133,6 +138,7 @@ export class NodeCore {
     }
     this.highestEpoch = response.epoch;
     this.fences.raise(response.currentAttempts);
+    this.leaseClock.hear(response.clockMs);
     this.admission.openFor(response);
     this.heartbeats = new Heartbeats(
       response,
@@ -287,6 +293,7 @@ export class NodeCore {
 
   /** Stops come first, so that a launch that the same reply takes back never runs. */
   private obey(orders: NodeOrders): void {
+    this.leaseClock.hear(orders.clockMs);
     if (orders.keys) this.admission.replaceKeys(orders.keys);
     for (const order of orders.containersToStop) this.obeyStop(order);
     for (const order of orders.containersToLaunch) this.obeyLaunch(order);

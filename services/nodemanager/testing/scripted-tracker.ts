@@ -92,6 +92,7 @@ export class ScriptedTracker {
               kind: 'orders',
               responseId: beat.responseId + 1,
               epoch: this.epoch,
+              clockMs: 0,
               containersToLaunch: [],
               containersToStop: [],
               containersToForget: [],

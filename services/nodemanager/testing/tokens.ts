@@ -20,6 +20,7 @@ export function registrationOf(
   return {
     epoch,
     registration,
+    clockMs: 0,
     containerTokenKeys: [keyOf('container', nodeId)],
     nmTokenKeys: [keyOf('nm', nodeId)],
     heartbeatIntervalMs: 3000,

@@ -66,7 +66,7 @@ export function addApplication(
 export function watchLifetime(state: State, application: Application): void {
   const { submitTimeMs, lifetimeMs } = application.submission;
   if (lifetimeMs === 0) return;
-  application.lifetime = state.clock.timers.at(submitTimeMs + lifetimeMs, () => {
+  application.lifetime = state.clock.after(submitTimeMs + lifetimeMs - state.clock.nowMs, () => {
     const isAtWork = [...application.containers.values()].some((each) => !isFirstContainer(each));
     const why = isAtWork ? '' : describeWait(state, application);
     const running = why ? 'waiting for containers' : 'running';

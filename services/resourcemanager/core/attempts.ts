@@ -72,7 +72,7 @@ export function startAttempt(state: State, application: Application): Attempt {
   const nodeIds = new Set(earlierAttempts.map(({ nodeId }) => nodeId));
   const stillThere = [...nodeIds].filter((id) => state.nodes.get(id)?.state === 'RUNNING').length;
   const untilMs =
-    state.clock.nowMs +
+    state.clock.steady.nowMs +
     (state.scheduler.nodeCount(submission.label) > stillThere ? AVOID_FAILED_NODES_MS : 0);
   const avoid = nodeIds.size > 0 ? { nodeIds, untilMs } : undefined;
   state.scheduler.askForFirstContainer(

@@ -7,25 +7,39 @@ export interface Liveness extends Timer {
 
 /** The time as the shell last gave it, and what is due when. */
 export class Clock {
-  readonly timers = new Timers();
+  /** For every wait. It starts at the time of day, and takes no notice when that is set. */
+  readonly steady: { nowMs: number; readonly timers: Timers };
   /** How long the RM itself has not been running, in all. Peers are not blamed for that silence. */
   private stalledMs = 0;
 
-  constructor(public nowMs: number) {}
+  /** `nowMs` is the time of day, for what is stored or shown. */
+  constructor(public nowMs: number) {
+    this.steady = { nowMs, timers: new Timers() };
+  }
 
-  advance(nowMs: number, stalledMs: number): void {
+  get nextDeadlineMs(): number | undefined {
+    const { nextDeadlineMs } = this.steady.timers;
+    return nextDeadlineMs === undefined ? undefined : this.timeOfDay(nextDeadlineMs);
+  }
+
+  timeOfDay(steadyMs: number): number {
+    return steadyMs + this.nowMs - this.steady.nowMs;
+  }
+
+  advance(nowMs: number, stalledMs: number, steppedMs: number): void {
+    this.steady.nowMs += Math.max(0, nowMs - this.nowMs - steppedMs);
     this.nowMs = nowMs;
     this.stalledMs += stalledMs;
-    this.timers.fire(nowMs);
+    this.steady.timers.fire(this.steady.nowMs);
   }
 
   after(delayMs: number, action: () => void): Timer {
-    return this.timers.at(this.nowMs + delayMs, action);
+    return this.steady.timers.at(this.steady.nowMs + delayMs, action);
   }
 
   /** Hearing from the peer only notes the time; the timer is moved when it fires. */
   watch(expiryMs: number, onSilence: () => void): Liveness {
-    const awakeMs = (): number => this.nowMs - this.stalledMs;
+    const awakeMs = (): number => this.steady.nowMs - this.stalledMs;
     let heardAtMs = awakeMs();
     const check = (): void => {
       const leftMs = heardAtMs + expiryMs - awakeMs();

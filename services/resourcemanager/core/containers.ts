@@ -60,7 +60,7 @@ export function issueLease(state: State, container: RmContainer): string {
   const { id: containerId, node, priority, creationTimeMs } = container;
   const { grantExpiryMs } = state.settings;
   CONTAINER.apply(container, 'fetched');
-  container.expiresAtMs = state.clock.nowMs + grantExpiryMs;
+  container.expiresAtMs = state.clock.steady.nowMs + grantExpiryMs;
   container.deadline?.cancel();
   container.deadline = state.clock.after(grantExpiryMs, () => {
     const why = `The grant expired: it was not started within ${formatDuration(grantExpiryMs)}.`;

@@ -122,7 +122,7 @@ function startEpoch({
     users: new Users(stored.user, cluster.epoch, keys, writes, acls),
     credentials: new NodeCredentials(stored.credential, cluster.epoch, keys, writes),
     ids: new IdIssuer(cluster.clusterTimestamp),
-    scheduler: new Scheduler(settings, queues, clock, log),
+    scheduler: new Scheduler(settings, queues, clock.steady, log),
     applications,
     retired: new Set(),
     nodes: new Map(),
@@ -158,7 +158,7 @@ export class ResourceManagerCore {
   // For the shell.
 
   get nextDeadlineMs(): number | undefined {
-    return this.state.clock.timers.nextDeadlineMs;
+    return this.state.clock.nextDeadlineMs;
   }
 
   /** Whether `schedule` has something to do. */
@@ -166,9 +166,9 @@ export class ResourceManagerCore {
     return canSchedule(this.state);
   }
 
-  /** `stalledMs` is how much of the time since the last call the RM could not listen. */
-  advance(nowMs: number, stalledMs = 0): void {
-    this.state.clock.advance(nowMs, stalledMs);
+  /** Since the last call, the RM could not listen for `stalledMs`, and its clock was set by `steppedMs`. */
+  advance(nowMs: number, stalledMs = 0, steppedMs = 0): void {
+    this.state.clock.advance(nowMs, stalledMs, steppedMs);
   }
 
   schedule(turns?: number): void {

@@ -172,7 +172,7 @@ function takeGrants(
       containerToken,
       resource: container.allocation.resource,
       allocationRequestId: ask.requestId,
-      expiresAtMs: container.expiresAtMs,
+      expiresAtMs: state.clock.timeOfDay(container.expiresAtMs),
     });
     nodes.push(node);
   }
@@ -206,7 +206,7 @@ function preemptionMessage(state: State, attempt: Attempt): PreemptionMessage | 
   if (marked.length === 0) return undefined;
   const containers = marked.map(({ id, allocation }) => ({
     containerId: id,
-    killAtMs: allocation.killAtMs,
+    killAtMs: state.clock.timeOfDay(allocation.killAtMs),
   }));
   if (!state.scheduler.negotiates)
     return { strictContract: containers, contract: [], contractResource: NO_RESOURCE };

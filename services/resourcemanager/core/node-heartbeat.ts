@@ -84,6 +84,7 @@ export function nodeHeartbeat(
     kind: 'orders',
     responseId: nextResponseId(expected),
     epoch: state.epoch,
+    clockMs: state.clock.steady.nowMs,
     keys: exchangeKeys(state, node),
     currentAttempts: drain(node.currentAttempts),
     containersToLaunch: takeLaunches(state, node),

@@ -192,6 +192,7 @@ export function registerNode(
   );
   return {
     epoch: state.epoch,
+    clockMs: state.clock.steady.nowMs,
     registration: node.registration,
     currentAttempts,
     ...giveKeys(state, node),

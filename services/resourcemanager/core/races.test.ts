@@ -67,3 +67,18 @@ test.each([
     expect(rm.report(id).state).toBe(state);
   },
 );
+
+test.each([3_600_000, -3_600_000])('a clock set by %d ms moves no deadline', (stepMs) => {
+  rm = new TestRm({ grantExpiryMs: 10_000, nodeExpiryMs: 20_000 });
+  const node = rm.addNode('a:1');
+  const master = rm.master();
+  master.allocate({ ask: [row(1)] });
+  rm.core.advance((rm.nowMs += stepMs), 0, stepMs);
+  rm.pass(9000);
+  expect(master.allocate().completedContainers).toEqual([]);
+  rm.pass(1000);
+  expect(master.allocate().completedContainers).toMatchObject([{ exitStatus: -100 }]);
+  node.silent = true;
+  rm.pass(20_000);
+  expect(rm.core.nodes()).toMatchObject([{ state: 'LOST' }]);
+});

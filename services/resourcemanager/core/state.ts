@@ -157,6 +157,7 @@ export interface RmContainer {
   readonly creationTimeMs: number;
   state: ContainerPhase;
   launched: boolean;
+  /** Of its lease, on the steady clock. */
   expiresAtMs: number;
   /** Runs from its fetching to its start, or from its AM's verdict to its exit. */
   deadline: Timer | undefined;
