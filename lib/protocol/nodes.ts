@@ -75,7 +75,14 @@ export interface NodeContainer {
   readonly creationTimeMs: number;
 }
 
+export interface RegistrationId {
+  readonly epoch: number;
+  readonly registration: number;
+}
+
 export interface RegisterNodeRequest {
+  /** The node's last registration, by which a request that was held up is known. */
+  readonly replaces?: RegistrationId | undefined;
   readonly highestEpoch?: number | undefined;
   readonly capacity: Resource;
   readonly rack: string;
@@ -96,6 +103,8 @@ export interface NodeKeys {
 
 export interface RegisterNodeResponse extends NodeKeys {
   readonly epoch: number;
+  /** It was not taken. The epoch and registration are those that the next request must replace. */
+  readonly outdated?: boolean | undefined;
   /** The time by which leases expire. */
   readonly clockMs: number;
   readonly registration: number;

@@ -2,7 +2,12 @@
 import type { JoinToken } from '../../lib/credentials';
 import { hasReason, HeddleError, messageOf, type Reason } from '../../lib/errors';
 import type { Logger } from '../../lib/logger';
-import type { NodeHeartbeat } from '../../lib/protocol/nodes';
+import type {
+  NodeHeartbeat,
+  RegisterNodeRequest,
+  RegisterNodeResponse,
+  RegistrationId,
+} from '../../lib/protocol/nodes';
 import { isTransient } from '../../lib/rpc/connection';
 import { Backoff } from '../../lib/rpc/retry';
 import { keepChecking } from '../../lib/tls/lifetimes';
@@ -41,6 +46,7 @@ export class TrackerLink implements TrackerEffects {
   /** A token that is refused before it has ever worked would be no better a second time. */
   private tokenIsUntried = false;
   private hasRegistered = false;
+  private last: RegistrationId = { epoch: 0, registration: 0 };
   private storedCa: string | undefined;
   private stopRenewing: (() => void) | undefined;
   /** The highest seen since the node joined. */
@@ -120,6 +126,7 @@ export class TrackerLink implements TrackerEffects {
       await this.client.unregister(
         driver.ask((core) => core.undeliveredCompletions()),
         allEnded,
+        this.last,
       );
     } catch (error) {
       this.options.logger.info({ cause: messageOf(error) }, 'Could not unregister');
@@ -179,7 +186,7 @@ export class TrackerLink implements TrackerEffects {
     if (this.nodeToken === undefined && joinToken) await this.join(driver, joinToken);
     if (certificates && !this.stopRenewing) await this.startRenewing(certificates);
     const request = driver.ask((core) => core.beginRegistration());
-    const response = await this.client.register(request, signal);
+    const response = await this.replaceRegistration(request);
     const hasMoved = stored && stored.addresses.join() !== this.addresses.join();
     if (hasMoved && !this.hasRegistered) await this.storeMembership(this.nodeToken ?? '');
     await this.storeChangedCa();
@@ -190,6 +197,18 @@ export class TrackerLink implements TrackerEffects {
     driver.ask((core) => core.registered(response));
     const { epoch } = response;
     logger.info({ nodeId, epoch, containers: request.containers.length }, 'Registered');
+  }
+
+  /** After a restart, or a reply that was lost, the first try only learns what it must replace. */
+  private async replaceRegistration(request: RegisterNodeRequest): Promise<RegisterNodeResponse> {
+    for (;;) {
+      const response = await this.client.register(
+        { ...request, replaces: this.last },
+        this.stopping.signal,
+      );
+      this.last = { epoch: response.epoch, registration: response.registration };
+      if (!response.outdated) return response;
+    }
   }
 
   /** Holds one stream for as long as it lasts, and throws the reason why it ended. */

@@ -20,6 +20,7 @@ export function registerNodeRequestToWire(
     label: request.label ?? '',
     enforcement: request.enforcement ?? '',
     health: request.health,
+    replaces: request.replaces,
     capacity: resourceToWire(request.capacity),
     containers: request.containers.map((container) => ({
       ...container,

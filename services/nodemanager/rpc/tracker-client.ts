@@ -5,6 +5,7 @@ import type {
   NodeHeartbeatReply,
   RegisterNodeRequest,
   RegisterNodeResponse,
+  RegistrationId,
 } from '../../../lib/protocol/nodes';
 import { Connection, type Stub, type TwoWayStream } from '../../../lib/rpc/connection';
 import { CertificateServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/certificates';
@@ -75,9 +76,13 @@ export class TrackerClient {
     };
   }
 
-  async unregister(completions: readonly ContainerStatus[], allEnded: boolean): Promise<void> {
+  async unregister(
+    completions: readonly ContainerStatus[],
+    allEnded: boolean,
+    ends: RegistrationId,
+  ): Promise<void> {
     await this.tracker.unregisterNodeManager(
-      { containerStatuses: completions.map(containerStatusToWire), allEnded },
+      { containerStatuses: completions.map(containerStatusToWire), allEnded, ends },
       { timeoutMs: UNREGISTER_TIMEOUT_MS },
     );
   }

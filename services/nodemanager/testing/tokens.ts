@@ -21,6 +21,7 @@ export function registrationOf(
     epoch,
     registration,
     clockMs: 0,
+    outdated: false,
     containerTokenKeys: [keyOf('container', nodeId)],
     nmTokenKeys: [keyOf('nm', nodeId)],
     heartbeatIntervalMs: 3000,

@@ -22,6 +22,7 @@ import type {
   NodeReport,
   NodeResync,
   RegisterNodeRequest,
+  RegistrationId,
 } from '../../../lib/protocol/nodes';
 import type { Blocker, QueueChanges, QueuesReport } from '../../../lib/protocol/queues';
 import type { LoadedQueues } from '../../../lib/queues/loader';
@@ -53,7 +54,7 @@ import { activeAttempt, allocate, finishMaster, registerMaster } from './masters
 import { nodeHeartbeat } from './node-heartbeat';
 import { nodeReport } from './node-reports';
 import { drain, NO_HOST_LISTS, refreshHostLists, undrain } from './node-service';
-import { registerNode } from './node-registration';
+import { isOutdated, registerNode } from './node-registration';
 import { passOnCompletions, removeNode, takeStatuses } from './nodes';
 import { type Outbox, Writes } from './outbox';
 import { CLUSTER_RECORD_ID, type StoredState } from './records';
@@ -399,11 +400,17 @@ export class ResourceManagerCore {
   }
 
   /** Durable. */
-  unregisterNode(nodeId: string, statuses: readonly ContainerStatus[], allEnded = false): void {
+  unregisterNode(
+    nodeId: string,
+    statuses: readonly ContainerStatus[],
+    allEnded = false,
+    ends?: RegistrationId,
+  ): void {
     const node = this.state.nodes.get(nodeId);
     if (!node) return;
     if (node.state === 'NEW') passOnCompletions(this.state, node, statuses);
     takeStatuses(this.state, node, statuses);
+    if (isOutdated(this.state, node, ends)) return;
     removeNode(
       this.state,
       node,

@@ -10,6 +10,7 @@ import {
   normaliseRack,
   type RegisterNodeRequest,
   type RegisterNodeResponse,
+  type RegistrationId,
 } from '../../../lib/protocol/nodes';
 import { checkResource, fitsIn, formatResource } from '../../../lib/resources';
 import { applyStatus, completeContainer } from './completions';
@@ -143,15 +144,35 @@ function writtenOffOn(
   );
 }
 
+/** Whether the node has registered since, so that a request which names `known` may be an old one. */
+export function isOutdated(state: State, node: Node, known: RegistrationId | undefined): boolean {
+  if (!known || node.registration === 0) return false;
+  return known.epoch !== state.epoch || known.registration !== node.registration;
+}
+
+export type Registered = Omit<RegisterNodeResponse, 'applicationMasterAddresses'> & {
+  readonly currentAttempts: string[];
+  readonly outdated: boolean;
+};
+
+function askAgain(state: State, { registration }: Node): Registered {
+  const nothing = { containerTokenKeys: [], nmTokenKeys: [], currentAttempts: [] };
+  return {
+    ...nothing,
+    outdated: true,
+    epoch: state.epoch,
+    registration,
+    clockMs: 0,
+    heartbeatIntervalMs: 0,
+  };
+}
+
 /** The caller answers when the writes so far are durable. */
-export function registerNode(
-  state: State,
-  id: string,
-  request: RegisterNodeRequest,
-): Omit<RegisterNodeResponse, 'applicationMasterAddresses'> & { currentAttempts: string[] } {
+export function registerNode(state: State, id: string, request: RegisterNodeRequest): Registered {
   checkEpoch(state, request.highestEpoch);
   const record = checkRegistration(state, id, request);
   const node = state.nodes.get(id) ?? addNode(state, record);
+  if (isOutdated(state, node, request.replaces)) return askAgain(state, node);
   // Only a node that the last run of the RM still counted on can hold containers worth keeping.
   const mayAdopt = state.awaitedNodes.has(node);
   const sameStorage = node.record.storageId === record.storageId;
@@ -192,6 +213,7 @@ export function registerNode(
   );
   return {
     epoch: state.epoch,
+    outdated: false,
     clockMs: state.clock.steady.nowMs,
     registration: node.registration,
     currentAttempts,

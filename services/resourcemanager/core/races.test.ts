@@ -82,3 +82,40 @@ test.each([3_600_000, -3_600_000])('a clock set by %d ms moves no deadline', (st
   rm.pass(20_000);
   expect(rm.core.nodes()).toMatchObject([{ state: 'LOST' }]);
 });
+
+describe('a call that was held up until its node had registered again', () => {
+  let node: ReturnType<TestRm['addNode']>;
+  let id: string;
+  let before: { epoch: number; registration: number };
+  const emptyHanded = (replaces) => ({
+    ...node.request,
+    rack: '/r1',
+    version: '1',
+    storageId: 's',
+    containers: [],
+    runningApplications: [],
+    replaces,
+  });
+  beforeEach(() => {
+    node = rm.addNode('a:1');
+    before = node.session;
+    node.register();
+    id = rm.submit({ kind: 'COMMAND' });
+  });
+
+  test('registers nothing, and tells the node what to replace', () => {
+    const reply = rm.core.registerNode('a:1', emptyHanded(before));
+    rm.settle();
+    expect(reply).toMatchObject({ outdated: true, registration: node.session.registration });
+    expect(rm.report(id).state).toBe('RUNNING');
+    expect(rm.core.registerNode('a:1', emptyHanded(reply)).outdated).toBe(false);
+  });
+
+  test('does not unregister it', () => {
+    rm.core.unregisterNode('a:1', [], true, before);
+    rm.settle();
+    expect(rm.report(id).state).toBe('RUNNING');
+    rm.core.unregisterNode('a:1', [], true, node.session);
+    expect(rm.core.nodes()).toMatchObject([{ state: 'SHUTDOWN' }]);
+  });
+});

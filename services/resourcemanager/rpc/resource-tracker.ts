@@ -65,7 +65,7 @@ export function resourceTrackerRoutes(
     async unregisterNodeManager(request, { identity }) {
       const statuses = request.containerStatuses.map(containerStatusFromWire);
       await host.runDurably((core) =>
-        core.unregisterNode(identity.nodeId, statuses, request.allEnded),
+        core.unregisterNode(identity.nodeId, statuses, request.allEnded, request.ends),
       );
       return {};
     },
