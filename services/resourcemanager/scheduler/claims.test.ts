@@ -282,3 +282,13 @@ describe('gangs', () => {
     expect(kinds(rm, a.applicationId)).toEqual(['queue-maximum']);
   });
 });
+
+test('users whose gangs each exceed an even part of their queue do not wait for each other', () => {
+  const rm = cluster(queues('capacity', { default: { userLimitPercent: 50, amShare: 1 } }), [12]);
+  const masters = ['ann', 'ben'].map((name) => rm.master({ resource: mb(1) }, rm.addUser(name)));
+  const [first, second] = masters as [TestMaster, TestMaster];
+  const filler = load(rm, 'default', 1, 10);
+  for (const master of masters) expect(master.run(gang(5, 2))).toEqual([]);
+  end(rm, ...filler.held);
+  expect([...first.run(), ...second.run()]).toHaveLength(5);
+});

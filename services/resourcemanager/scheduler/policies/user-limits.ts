@@ -91,6 +91,10 @@ export class UserLimits {
           ? this.round(leaf, user.name, index, this.evenPart(leaf, index, extra))
           : Infinity;
       if (used + extra <= Math.min(byCap, byShare)) continue;
+      // Otherwise users whose gangs each exceed an even part would wait for each other for ever.
+      const isIdle = used === (user.masters[index] ?? 0) && used + extra <= byCap;
+      if (isIdle && used <= this.round(leaf, user.name, index, this.evenPart(leaf, index, 0)))
+        continue;
       return {
         kind: 'user-limit',
         dimension: index,
