@@ -93,6 +93,12 @@ describe('joining', () => {
     expect(node.tracker.joins).toBe(2);
   });
 
+  test('it joins again if a late copy of its join has replaced its new credential', async () => {
+    node.tracker.replacedJoins = 1;
+    await node.start();
+    expect(node.tracker.joins).toBe(2);
+  });
+
   test('it waits for an RM that is not up, says so once, and is healthy only after', async () => {
     await node.tracker.stop();
     const warn = jest.fn();

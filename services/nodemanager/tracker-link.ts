@@ -257,9 +257,13 @@ export class TrackerLink implements TrackerEffects {
     if (this.nodeToken === undefined) {
       throw refused('the join token', 'Get a new one from `heddle admin join-token`.');
     }
-    if (!this.options.joinToken || this.tokenIsUntried) {
+    // An earlier try at joining may have reached the RM after the one that was answered.
+    const wasReplaced = error.reason === 'TOKEN_EXPIRED';
+    if (!this.options.joinToken || (this.tokenIsUntried && !wasReplaced)) {
       throw refused("this NodeManager's credential", GET_A_TOKEN);
     }
     this.nodeToken = undefined;
+    if (this.tokenIsUntried)
+      await this.backoff.after(new HeddleError('UNAVAILABLE', error.message));
   }
 }

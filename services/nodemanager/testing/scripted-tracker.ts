@@ -26,6 +26,8 @@ export class ScriptedTracker {
   health: NodeHealth | undefined;
   epoch = 1;
   joins = 0;
+  /** The node tokens of this many joins count as replaced. */
+  replacedJoins = 0;
   unregistrations = 0;
   private port = 0;
   private server: RpcServer | undefined;
@@ -78,6 +80,8 @@ export class ScriptedTracker {
       }),
       ...routes(ResourceTrackerServiceDefinition, ['node'], {
         registerNodeManager: (request, { identity }) => {
+          if (this.replacedJoins > 0 && this.joins <= this.replacedJoins)
+            throw new HeddleError('TOKEN_EXPIRED', 'Replaced.');
           this.note(request.containers.map(({ status }) => status!));
           const count = this.registrations.push(registerNodeRequestFromWire(request));
           return registrationOf(identity.nodeId, count, this.epoch);
