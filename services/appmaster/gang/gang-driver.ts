@@ -33,12 +33,17 @@ export interface GangOptions {
   };
 }
 
+interface Gate {
+  readonly answer: ReturnType<Admit>;
+  readonly open: (masterPort: number | undefined) => void;
+}
+
 export class GangDriver {
   private readonly core: GangCore;
   private readonly runner: CoreRunner<GangEvent>;
   private readonly nodes: NmClient;
-  /** The members that are ready and wait for the others, by id. */
-  private readonly gates = new Map<number, (masterPort: number | undefined) => void>();
+  /** Those of the members that have been ready and have not ended, by id. */
+  private readonly gates = new Map<number, Gate>();
   private lastWrite = Promise.resolve();
 
   constructor(
@@ -63,15 +68,16 @@ export class GangDriver {
     return verdict;
   }
 
-  readonly admit: Admit = (memberId, readiness) =>
-    new Promise((open) => {
-      if (!this.core.awaits(memberId) || this.gates.has(memberId)) {
-        open(undefined);
-        return;
-      }
-      this.gates.set(memberId, open);
-      this.runner.handle({ kind: 'ready', memberId, readiness });
-    });
+  /** A member whose call was cut off calls again, and gets the same answer. */
+  readonly admit: Admit = (memberId, readiness) => {
+    const known = this.gates.get(memberId);
+    if (known || !this.core.awaits(memberId)) return known?.answer ?? Promise.resolve(undefined);
+    let open: Gate['open'] = () => undefined;
+    const answer = new Promise<number | undefined>((resolve) => (open = resolve));
+    this.gates.set(memberId, { answer, open });
+    this.runner.handle({ kind: 'ready', memberId, readiness });
+    return answer;
+  };
 
   readonly keep: Keep = async (memberId, keepings) => {
     const rank = this.core.rankOf(memberId);
@@ -123,7 +129,10 @@ export class GangDriver {
     // Waiting from now on, since a node can be lost while its launch is still being tried.
     const exit = this.rm.waitForExit(container);
     this.inBackground(
-      exit.then((status) => this.runner.handle({ kind: 'exited', memberId, status })),
+      exit.then((status) => {
+        this.answer(memberId, undefined);
+        this.runner.handle({ kind: 'exited', memberId, status });
+      }),
     );
     const failure = await tryLaunch(this.nodes, container, context);
     if (!failure) return;
@@ -144,8 +153,8 @@ export class GangDriver {
   }
 
   private answer(memberId: number, masterPort: number | undefined): void {
-    this.gates.get(memberId)?.(masterPort);
-    this.gates.delete(memberId);
+    this.gates.get(memberId)?.open(masterPort);
+    if (masterPort === undefined) this.gates.delete(memberId);
   }
 
   private write(entry: GangStart | GangFiles | GangEnd): Promise<void> {

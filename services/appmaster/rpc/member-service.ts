@@ -1,5 +1,6 @@
 /** Both ends of the calls with which a gang's members wait for each other, and hand in their files. */
 import { ExecutorServiceDefinition } from '../../../lib/rpc/generated/heddle/v1/executor';
+import { resuming, retrying } from '../../../lib/rpc/retry';
 import { type Route, routes } from '../../../lib/rpc/service';
 import type { Keepings } from '../job/journal-format';
 import type { DriverPass } from '../job/plan';
@@ -9,6 +10,8 @@ import { outputFromWire, outputToWire } from './executor-service';
 
 /** The driver may be waiting out an absence of the ResourceManager. */
 const KEEP_TIMEOUT_MS = Infinity;
+/** To give up would fail the gang. If the driver is gone for good, the cluster stops its members. */
+const PATIENCE = { forMs: Infinity };
 
 /** Resolves with the gang's port when the member may start, or with nothing if it never will. */
 export type Admit = (memberId: number, readiness: Readiness) => Promise<number | undefined>;
@@ -33,7 +36,8 @@ export async function joinGang(pass: DriverPass, readiness: Readiness): ReturnTy
   const connection = driverConnection(pass.driverAddress);
   try {
     const driver = connection.stub(ExecutorServiceDefinition, () => pass.executorToken);
-    for await (const { masterPort } of driver.join(readiness)) return masterPort;
+    const answers = resuming(() => driver.join(readiness), PATIENCE);
+    for await (const { masterPort } of answers) return masterPort;
     return undefined;
   } finally {
     connection.close();
@@ -47,10 +51,8 @@ export async function reportKeptFiles(
   const connection = driverConnection(pass.driverAddress);
   try {
     const driver = connection.stub(ExecutorServiceDefinition, () => pass.executorToken);
-    await driver.keep(
-      { kept: kept && outputToWire(kept), leftFile },
-      { timeoutMs: KEEP_TIMEOUT_MS },
-    );
+    const request = { kept: kept && outputToWire(kept), leftFile };
+    await retrying(() => driver.keep(request, { timeoutMs: KEEP_TIMEOUT_MS }), PATIENCE);
   } finally {
     connection.close();
   }
