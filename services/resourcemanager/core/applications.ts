@@ -15,10 +15,14 @@ import { saveApplication } from './retention';
 import { type Application, scheduledOf, type State, isFirstContainer } from './state';
 import { checkSubmission } from './submission';
 
-function enterScheduler(state: State, submission: Submission): SchedulerApplication {
+function enterScheduler(
+  state: State,
+  submission: Submission,
+  isRecovered: boolean,
+): SchedulerApplication {
   const master = submission.kind === 'APPLICATION_MASTER' ? submission.resource : undefined;
   const scheduled = state.scheduler.addApplication(
-    { ...submission, master },
+    { ...submission, master, isRecovered },
     submission.queue,
     submission.priority,
   );
@@ -36,9 +40,10 @@ export function addApplication(
   state: State,
   submission: Submission,
   launchContext: ContainerLaunchContext | undefined,
-  ended = false,
+  origin: 'new' | 'recovered' | 'ended' = 'new',
 ): Application {
-  const scheduled = ended ? undefined : enterScheduler(state, submission);
+  const scheduled =
+    origin === 'ended' ? undefined : enterScheduler(state, submission, origin === 'recovered');
   const queue = scheduled?.queue.path ?? submission.queue;
   const application: Application = {
     submission: { ...submission, queue },

@@ -119,3 +119,21 @@ describe('a call that was held up until its node had registered again', () => {
     expect(rm.core.nodes()).toMatchObject([{ state: 'SHUTDOWN' }]);
   });
 });
+
+test.each([
+  ['a container', row(1, { capability: { memoryMb: 8192, vcores: 1 } }), 1],
+  ['a gang', row(2, { gang: { onePerNode: true } }), 2],
+])('%s goes on waiting for a node that a restarted RM has not met', (_what, ask, count) => {
+  const large = { memoryMb: 8192, vcores: 4 };
+  rm.addNode('a:1');
+  rm.addNode('b:1', large).silent = true;
+  rm.core.unregisterNode('b:1', []);
+  const master = rm.master();
+  master.allocate({ ask: [ask] });
+  rm.restart();
+  rm.settle();
+  master.register();
+  expect(master.run(ask)).toEqual([]);
+  rm.addNode('b:1', large);
+  expect(master.allocate().allocatedContainers).toHaveLength(count);
+});

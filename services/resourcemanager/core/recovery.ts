@@ -70,7 +70,7 @@ function recoverApplication(
     state,
     submission,
     launch && fromLaunchRecord(launch),
-    outcome !== undefined,
+    outcome ? 'ended' : 'recovered',
   );
   const last = record.attempts.at(-1);
   application.earlierAttempts.push(...record.attempts.slice(0, -1));

@@ -17,6 +17,8 @@ export interface ApplicationSpec {
   readonly label: string;
   /** The size of its ApplicationMaster, if the cluster runs one. */
   readonly master: Resource | undefined;
+  /** Whether it is from before the RM started, and so may count on nodes that this RM has not met. */
+  readonly isRecovered?: boolean | undefined;
 }
 
 /** An application as the engine sees it. It lasts across attempts, until its last room is back. */

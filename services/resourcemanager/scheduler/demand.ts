@@ -136,6 +136,7 @@ export function changeDemand(
   const { blacklistAdditions: additions, blacklistRemovals: removals } = change;
   const prepared = prepareRows(application, change.ask, unseen, (row) =>
     checkRequest(engine, application.queue, {
+      isRecovered: application.spec.isRecovered,
       resource: row.capability,
       label: row.label ?? application.spec.label,
       gang: row.gang && { ...row.gang, members: row.numContainers },

@@ -14,6 +14,8 @@ import { describeNodes, impossible } from './sizes';
 import { exceeds, isZero, minus, type Vector, zero } from './vector';
 
 export interface Request {
+  /** As in `ApplicationSpec`, and only for an ask. */
+  readonly isRecovered?: boolean | undefined;
   readonly resource: Resource;
   readonly label: string;
   readonly gang?: (Gang & { readonly members: number }) | undefined;
@@ -149,7 +151,7 @@ function checkQueue(engine: Engine, queue: Queue, request: Request, resource: Re
 
 /** Returns the size that each of its containers is granted at. */
 export function checkRequest(engine: Engine, queue: Queue, request: Request): Resource {
-  const { label, gang } = request;
+  const { label, gang, isRecovered } = request;
   checkLabel(label);
   checkLabelAccess(queue, label);
   checkLabelExists(engine, queue, label);
@@ -159,8 +161,11 @@ export function checkRequest(engine: Engine, queue: Queue, request: Request): Re
     queue: queue.path,
     queueCaps: queue.settings.maxContainer,
     countsVcores: engine.config.resources === 'all',
+    mayOutgrowNodes: isRecovered,
   });
   engine.types.checkRoomFor(resource);
+  // A restart forgets the nodes that were away, and must not fail the work that waits for them.
+  if (isRecovered) return resource;
   checkNodes(engine, request, resource);
   checkQueue(engine, queue, request, resource);
   return resource;

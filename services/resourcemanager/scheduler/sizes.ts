@@ -51,6 +51,8 @@ export interface SizeScope {
   readonly queueCaps: Caps;
   /** False where only memory is scheduled. */
   readonly countsVcores: boolean;
+  /** Whether a size that no known node holds may wait for one. */
+  readonly mayOutgrowNodes?: boolean | undefined;
 }
 
 /**
@@ -139,6 +141,7 @@ export class Sizes {
     const holder =
       capacities.find((capacity) => fitsIn(size, capacity)) ??
       capacities.find((capacity) => fitsIn(asked, capacity));
+    if (!holder && scope.mayOutgrowNodes) return size;
     if (!holder) throw this.tooLarge(request, scope.label, capacities);
     // Rounding must not take a size that fits a node past that node.
     for (const name of Object.keys(size))
