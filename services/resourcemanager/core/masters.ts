@@ -92,6 +92,8 @@ export function registerMaster(
 ): RegisterMasterResponse {
   const attempt = activeAttempt(state, attemptId);
   const { host, rpcPort, trackingUrl, knownContainers } = request;
+  if (attempt.state === 'SCHEDULED' || attempt.state === 'ALLOCATED_SAVING')
+    throw new HeddleError('UNAVAILABLE', `${attemptId} was launched by a later ResourceManager.`);
   if (attempt.session?.lastReply)
     throw new HeddleError('ALREADY_REGISTERED', `${attemptId} is registered already.`);
   checkLimit("The host name's length", host.length, LIMITS.nameLength);

@@ -137,3 +137,8 @@ test.each([
   rm.addNode('b:1', large);
   expect(master.allocate().allocatedContainers).toHaveLength(count);
 });
+
+test('an AM that only a later RM can have launched is sent to look for that one', () => {
+  const id = rm.submit();
+  expect(reasonOf(() => rm.register(id))).toBe('UNAVAILABLE');
+});
