@@ -58,7 +58,7 @@ export function settledPending({ pending, promised }: Account): number[] {
 export class Share extends Account {
   guaranteed: Vector = zero();
   maximum: Vector = zero();
-  /** The maximum where it is tighter than the parent's, and Infinity elsewhere; or no limit at all. */
+  /** The maximum where it is absolute or tighter than the parent's, and Infinity elsewhere; or no limit at all. */
   ceiling: Vector | undefined;
   fairShare: Vector = zero();
   rank: Rank = [];

@@ -2,7 +2,18 @@ import type { PlannedRequest } from '../../../lib/protocol/applications';
 import { percent } from '../../../lib/queues/defaults';
 import { reasonOf, type TestMaster, type TestRm } from '../core/testing/test-rm';
 import { audit } from './testing/audit';
-import { cluster, end, heldMb, kinds, load, mb, queueReport, queues, want } from './testing/queues';
+import {
+  absolute,
+  cluster,
+  end,
+  heldMb,
+  kinds,
+  load,
+  mb,
+  queueReport,
+  queues,
+  want,
+} from './testing/queues';
 
 const gang = (members: number, memoryMb: number, onePerNode = false) =>
   want(members, memoryMb, { gang: { onePerNode } });
@@ -291,4 +302,15 @@ test('users whose gangs each exceed an even part of their queue do not wait for 
   for (const master of masters) expect(master.run(gang(5, 2))).toEqual([]);
   end(rm, ...filler.held);
   expect([...first.run(), ...second.run()]).toHaveLength(5);
+});
+
+test("an absolute maximum holds while a sick node's containers are being stopped", () => {
+  const rm = cluster(queues('fair', { default: { maximum: absolute(4) } }), [4, 4]);
+  const master = load(rm, 'default', 1, 4);
+  const node = rm.nodeOf(master.held[0]!.nodeId);
+  node.stubborn = true;
+  node.beat({ health: { healthy: false, report: 'Sick.' } });
+  expect(master.run(want(1, 4))).toEqual([]);
+  end(rm, ...master.held);
+  expect(master.run()).toHaveLength(1);
 });

@@ -1,5 +1,6 @@
 /** Keeps the accounts, and the order and entitlements that follow from them. */
 import {
+  amountFor,
   boundsFor,
   type Entitlement,
   entitleChildren,
@@ -86,9 +87,13 @@ function entitle(engine: Engine, share: Share, entitlement: Entitlement, total: 
   const above = share.parent?.maximum ?? share.partition.pool.total;
   share.guaranteed = types.toVector(entitlement.guaranteed);
   share.maximum = types.toVector(entitlement.maximum);
+  const { maximum } = boundsFor(share.queue.settings, share.partition.label);
   const ceiling = above.map((amount, index) => {
     const own = share.maximum[index] ?? 0;
-    return own < amount ? own : Infinity;
+    if (own < amount) return own;
+    // What a queue holds on nodes that are out of service can take it past the cluster's size.
+    const stated = amountFor(maximum, types.names[index] ?? '');
+    return stated?.unit === 'absolute' ? stated.value : Infinity;
   });
   share.ceiling = ceiling.some(Number.isFinite) ? ceiling : undefined;
 
