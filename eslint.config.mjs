@@ -23,7 +23,7 @@ const io = {
   message: 'A core takes its I/O from its shell.',
 };
 
-const ABOVE_SERVICES = ['cli', 'hadoop', 'e2e'];
+const ABOVE_SERVICES = ['cli', 'hadoop', 'e2e', 'sim'];
 const AREAS = {
   lib: [folders('client', 'services', ...ABOVE_SERVICES)],
   client: [folders('services', ...ABOVE_SERVICES)],
@@ -33,8 +33,8 @@ const AREAS = {
     folders('resourcemanager', 'nodemanager', ...ABOVE_SERVICES),
     sdkInternals,
   ],
-  hadoop: [folders('services', 'cli', 'e2e')],
-  cli: [folders('e2e')],
+  hadoop: [folders('services', 'cli', 'e2e', 'sim')],
+  cli: [folders('e2e', 'sim')],
 };
 const CORES = {
   client: ['core'],

@@ -1,0 +1,118 @@
+// Mistakes that someone could make in the cores. Each is applied to the bundle alone, never to a file.
+const RM = 'services/resourcemanager/core';
+const NM = 'services/nodemanager/core';
+
+export const PLANTED_BUGS = [
+  {
+    promise: 1,
+    name: 'The RM answers one write too early',
+    file: `${RM}/outbox.ts`,
+    from: 'if (this.durable === this.issued) {',
+    to: 'if (this.durable + 1 >= this.issued) {',
+  },
+  {
+    promise: 1,
+    name: 'A repeated submission is not recognised',
+    file: `${RM}/applications.ts`,
+    from: 'const known = state.applications.get(id);',
+    to: 'const known = undefined;',
+  },
+  {
+    promise: 1,
+    name: 'A command is launched before its node is stored',
+    file: `${RM}/grants.ts`,
+    from: 'saveApplication(state, attempt.application);',
+    to: '',
+  },
+  {
+    promise: 2,
+    name: 'A restarted NM kills what it adopts',
+    file: `${NM}/containers.ts`,
+    from: 'if (record.outcome) this.effects.runtime.kill(',
+    to: 'this.effects.runtime.kill(',
+  },
+  {
+    promise: 2,
+    name: 'A node forgets an exit status that the AM has not confirmed',
+    file: `${RM}/containers.ts`,
+    from: '  state.outbox.ringAttempt(attempt.id);',
+    to: '  state.outbox.ringAttempt(attempt.id); forgetOnNode(state, nodeId, status.containerId);',
+  },
+  {
+    promise: 2,
+    name: "The RM counts its own pause as its peers' silence",
+    file: `${RM}/clock.ts`,
+    from: 'this.stalledMs += stalledMs;',
+    to: '',
+  },
+  {
+    promise: 3,
+    name: 'Room is freed when a stop is ordered, not when it is confirmed',
+    file: `${RM}/containers.ts`,
+    from: '  node.toStop.set(containerId, container.stop);',
+    to: '  closeContainer(state, container, exitStatus, diagnostics); node.toStop.set(containerId, container.stop);',
+  },
+  {
+    promise: 3,
+    name: 'A lost node takes work before its old containers are dead',
+    file: `${RM}/node-service.ts`,
+    from: ' && node.strays.size === 0',
+    to: '',
+  },
+  {
+    promise: 3,
+    name: 'A restarted RM grants before its nodes are back',
+    file: `${RM}/grants.ts`,
+    from: ' && state.awaitedNodes.size === 0',
+    to: '',
+  },
+  {
+    promise: 3,
+    name: 'A grant that was never fetched is never released',
+    file: `${RM}/containers.ts`,
+    from: 'state.scheduler.release(container.allocation);',
+    to: 'if (!grant) state.scheduler.release(container.allocation);',
+  },
+  {
+    promise: 4,
+    name: "An old attempt's calls count as the current one's",
+    file: `${RM}/masters.ts`,
+    from: 'return attempt?.id === attemptId ? attempt : undefined;',
+    to: 'return attempt;',
+  },
+  {
+    promise: 4,
+    name: 'An NM honours the grants of an earlier RM or registration',
+    file: `${NM}/admission.ts`,
+    from: 'if (!this.open || age !== 0) {',
+    to: 'if (!this.open) {',
+  },
+  {
+    promise: 4,
+    name: 'A new attempt runs the tasks that are committed',
+    file: 'services/appmaster/driver/core/task-set.ts',
+    from: 'spec.decided ?? new DecidedTasks(',
+    to: 'new DecidedTasks(',
+  },
+  {
+    promise: 5,
+    name: 'An AM does not resend its asks to a restarted RM',
+    file: 'client/core/master-state.ts',
+    from: 'this.asks.resendAll();',
+    to: '',
+  },
+  {
+    promise: 5,
+    name: 'The allocator never again uses a node where a launch failed',
+    file: 'services/appmaster/allocator/node-exclusions.ts',
+    from: 'this.effects.excludeNode(nodeId, false);',
+    to: '',
+  },
+  {
+    promise: 5,
+    name: 'A launch that a restarted NM never got is not sent again',
+    file: `${RM}/node-registration.ts`,
+    from: "if (attempt.state !== 'ALLOCATED_SAVING') node.toLaunch.add(container);",
+    to: '',
+  },
+];
