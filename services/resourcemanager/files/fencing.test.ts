@@ -85,3 +85,11 @@ test('the old leader can neither remove nor add files', async () => {
   expect(await entriesIn(next)).toEqual(['first']);
   expect(readdirSync(shared)).toEqual(['files-2']);
 });
+
+test('a read or a repeated append that finds the journal taken is sent to the new leader', async () => {
+  const journals = new Journals(old);
+  const end = await append(journals, 0, 'first');
+  takeOver();
+  await expect(append(journals, 0, 'first')).rejects.toMatchObject({ reason: 'UNAVAILABLE' });
+  await expect(journals.read(APP, 0, end).next()).rejects.toMatchObject({ reason: 'UNAVAILABLE' });
+});

@@ -119,7 +119,7 @@ export class Journals {
       const from = position;
       const batch =
         from >= 0 && from < end
-          ? await withFile(path, (file) => readBatch(file, from, end))
+          ? await this.withJournal(path, (file) => readBatch(file, from, end))
           : undefined;
       // An offset that the caller chose may just be wrong.
       if (batch?.nextOffset === from && (from === 0 || from !== offset)) {
@@ -177,6 +177,19 @@ export class Journals {
     await syncFolder(dirname(path));
   }
 
+  /** For one that is known to exist, unless another RM has taken it since. */
+  private async withJournal<Result>(
+    path: string,
+    use: (file: FileHandle) => Promise<Result>,
+  ): Promise<Result> {
+    try {
+      return await withFile(path, use);
+    } catch (error) {
+      await this.files.checkHeld();
+      throw error;
+    }
+  }
+
   private async isLastFrame(
     applicationId: string,
     offset: number,
@@ -185,7 +198,9 @@ export class Journals {
   ): Promise<boolean> {
     if (offset + frame.length !== end) return false;
     return frame.equals(
-      await withFile(this.pathOf(applicationId), (file) => readBytes(file, offset, frame.length)),
+      await this.withJournal(this.pathOf(applicationId), (file) =>
+        readBytes(file, offset, frame.length),
+      ),
     );
   }
 
