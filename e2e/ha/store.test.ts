@@ -9,6 +9,7 @@ import type { Change } from '../../services/resourcemanager/core/records';
 import { compactHistory } from '../../services/resourcemanager/ha/compaction';
 import { Etcd } from '../../services/resourcemanager/ha/etcd';
 import { EtcdStore } from '../../services/resourcemanager/ha/etcd-store';
+import { RecordCopy } from '../../services/resourcemanager/ha/record-copy';
 import type { EtcdSettings } from '../../services/resourcemanager/ha/settings';
 import { Tenure } from '../../services/resourcemanager/ha/tenure';
 import { scratchFolder, waitFor } from '../support';
@@ -113,6 +114,31 @@ test('records above the limits of a request are kept whole, and leave no pieces'
   await store.write(many.map(({ kind, id }) => ({ kind, id })));
   expect(await keysIn('parts/')).toEqual([]);
   expect(await textsIn(store)).toEqual({ huge: 'small' });
+});
+
+test("a standby's copy catches up with every kind of change", async () => {
+  const first = await lead();
+  const large = 'x'.repeat(MIB);
+  await first.store.write(['same', 'changed', 'removed', 'grown'].map((name) => user(name)));
+  await first.store.write([user('shrunk', large), user('resplit', large)]);
+  await server.client.put(`${prefix}records/user/repaired`).value('damaged');
+  const copy = await new RecordCopy(first.tenure.etcd).refresh(first.tenure.retry);
+  await first.store.write([
+    user('changed', '2'),
+    { kind: 'user', id: 'removed' },
+    user('repaired'),
+  ]);
+  await first.store.write([user('grown', large), user('shrunk'), user('resplit', `${large}2`)]);
+  await Promise.all(Array.from({ length: 600 }, (_, n) => first.store.write([user(`new${n}`)])));
+  const expected = await textsIn(first.store);
+  await first.tenure.resign();
+
+  const tenure = (await Tenure.claim(await connect(), 'rm:2'))!;
+  cleanups.push(() => tenure.resign());
+  const store = await EtcdStore.open(tenure, copy);
+  expect(await textsIn(store)).toEqual(expected);
+  await store.write([user('grown'), user('resplit')]);
+  expect(await keysIn('parts/')).toEqual([]);
 });
 
 test('a record that has lost a piece is reported as damaged', async () => {

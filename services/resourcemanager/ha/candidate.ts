@@ -1,7 +1,7 @@
 /** The life of an RM with standbys: it stands by, leads for a tenure, and stands by again. */
 import { formatAddress } from '../../../lib/address';
 import { sleep } from '../../../lib/async';
-import { hasReason, HeddleError } from '../../../lib/errors';
+import { hasReason, HeddleError, messageOf } from '../../../lib/errors';
 import type { RetryOptions } from '../../../lib/rpc/retry';
 import { cleanUp, type Cleanups } from '../cleanups';
 import { CLUSTER_RECORD_ID } from '../core/records';
@@ -12,6 +12,7 @@ import type { Etcd } from './etcd';
 import { EtcdStore } from './etcd-store';
 import { adoptHandouts, type Handouts, publishHandouts } from './handouts';
 import { rereadFiles } from './reread-files';
+import { RecordCopy } from './record-copy';
 import type { HighAvailabilitySettings } from './settings';
 import { parseStamp, SharedFolder, STAMP_KEY } from './shared-folder';
 import { standBy } from './standby';
@@ -20,6 +21,7 @@ import { RECORDS } from './transactions';
 
 /** A watch would be quieter, but one on a member that hangs says nothing either. */
 const POLL_MS = 150;
+const COPY_INTERVAL_MS = 30_000;
 const FULL_ETCD_PAUSE_MS = 2000;
 
 export type CandidateParts = Omit<TermParts, 'store'>;
@@ -31,6 +33,7 @@ export class Candidate {
   private readonly shared: SharedFolder;
   private readonly retry: RetryOptions;
   private onReady: (handouts: Handouts) => void = () => undefined;
+  private standbyCopy: { readonly records: RecordCopy; dueMs: number };
   private lastReport = '';
   private followed = { leader: '', handouts: '', dueMs: 0 };
 
@@ -43,6 +46,7 @@ export class Candidate {
     const { advertise: host, ports } = parts.settings;
     this.name = formatAddress({ host, port: ports.client });
     this.shared = new SharedFolder(settings.sharedDir, etcd);
+    this.standbyCopy = { records: new RecordCopy(etcd), dueMs: 0 };
     this.ready = new Promise((resolve) => (this.onReady = resolve));
     this.retry = {
       forMs: Infinity,
@@ -98,6 +102,19 @@ export class Candidate {
     this.followed = { leader, handouts: adopted.revision, dueMs };
     this.report('info', 'Standing by', `${leader} leads.`);
     this.onReady(adopted.handouts);
+    void this.refreshCopy();
+  }
+
+  /** In the background, so that a vacancy is seen meanwhile. */
+  private async refreshCopy(): Promise<void> {
+    const copy = this.standbyCopy;
+    if (performance.now() < copy.dueMs) return;
+    copy.dueMs = Infinity;
+    await copy.records.refresh(this.retry).catch((error: unknown) => {
+      if (hasReason(error, 'CANCELLED')) return;
+      this.parts.logger.warn({ cause: messageOf(error) }, 'Could not take over as things are');
+    });
+    copy.dueMs = performance.now() + COPY_INTERVAL_MS;
   }
 
   private checkTransport({ usesTls }: Handouts, leader: string): void {
@@ -139,7 +156,9 @@ export class Candidate {
   private async startLeading(tenure: Tenure, cleanups: Cleanups): Promise<Term> {
     const { logger, certificates } = this.parts;
     this.parts = { ...this.parts, ...(await rereadFiles(this.parts)) };
-    const store = await EtcdStore.open(tenure);
+    const { records } = this.standbyCopy;
+    this.standbyCopy = { records: new RecordCopy(this.etcd), dueMs: 0 };
+    const store = await EtcdStore.open(tenure, records);
     cleanups.push(() => store.close());
     const filesRoot = await this.shared.takeOver(tenure, store.wasEmpty, logger);
     const tellStandbys = (changed: Omit<Term, 'failed'>): Promise<Handouts> =>

@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Change, StoredState } from '../core/records';
 import { DamagedRecords, encodeRecord, keyOf, type StateStore } from '../store/state-store';
 import { endOfFolder } from './etcd';
-import { type Loaded, readRecords } from './snapshot';
+import { RecordCopy } from './record-copy';
 import type { Tenure } from './tenure';
 import { nextTransaction, type Operation, PARTS, Planner, type Step } from './transactions';
 
@@ -24,15 +24,15 @@ export class EtcdStore implements StateStore {
   /** `unchanged` spares the first `load` a second read. */
   private constructor(
     private readonly tenure: Tenure,
-    private unchanged: Loaded | undefined,
+    private unchanged: RecordCopy | undefined,
   ) {
-    this.wasEmpty = unchanged?.count === 0;
+    this.wasEmpty = unchanged?.isEmpty === true;
     this.planner = new Planner(new Map(unchanged?.split), randomUUID);
   }
 
-  /** Also removes the pieces of any write that an earlier leader left unfinished. */
-  static async open(tenure: Tenure): Promise<EtcdStore> {
-    const loaded = await readRecords(tenure);
+  /** It takes `copy` over. It also removes the pieces of writes that were left unfinished. */
+  static async open(tenure: Tenure, copy = new RecordCopy(tenure.etcd)): Promise<EtcdStore> {
+    const loaded = await copy.refresh(tenure.retry);
     const store = new EtcdStore(tenure, loaded);
     const known = new Set(loaded.split.values());
     const folder = tenure.etcd.key(PARTS);
@@ -51,8 +51,10 @@ export class EtcdStore implements StateStore {
   async load(): Promise<StoredState> {
     const early = this.unchanged;
     this.unchanged = undefined;
-    const { state, damaged } = early ?? (await readRecords(this.tenure));
-    if (damaged.length > 0) throw new DamagedRecords(this.tenure.etcd.name, state, damaged);
+    const { state, damaged } =
+      early ?? (await new RecordCopy(this.tenure.etcd).refresh(this.tenure.retry));
+    if (damaged.size > 0)
+      throw new DamagedRecords(this.tenure.etcd.name, state, [...damaged.values()]);
     return state;
   }
 
