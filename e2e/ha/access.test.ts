@@ -25,7 +25,7 @@ test('a replaced join token and a right that was taken do not come back with a f
   writeFileSync(acls, 'admins: [');
   await active.process.stop();
   await standby.process.waitForOutput(/Leading without the ACL file/, 'stderr');
-  expect(await asBob()).toMatchObject({ stderr: expect.stringContaining('not user') });
+  expect(await asBob()).toMatchObject({ stderr: expect.stringContaining('is for admins') });
   expect(JSON.parse(await cluster.heddle('admin', 'audit', '--refused', '--json'))).toMatchObject([
     { user: 'bob', outcome: 'WRONG_TOKEN_KIND' },
   ]);
