@@ -64,6 +64,7 @@ export class CoreHost {
       stored,
       outbox,
       log,
+      hasStandbys: options.tenure !== undefined,
       nowMs: this.clock.read().nowMs,
       newSecret: () => randomBytes(32),
     });

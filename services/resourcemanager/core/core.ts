@@ -77,6 +77,8 @@ export interface CoreOptions {
   readonly acls?: AccessPolicy | undefined;
   /** The core takes these maps over. */
   readonly stored: StoredState;
+  /** Whether another RM may take over without this one's knowing. */
+  readonly hasStandbys?: boolean | undefined;
   readonly nowMs: number;
   readonly newSecret: () => Uint8Array;
   readonly outbox: Outbox;
@@ -89,6 +91,7 @@ function startEpoch({
   hostLists = NO_HOST_LISTS,
   acls = NO_ACL_FILE,
   stored,
+  hasStandbys = false,
   nowMs,
   newSecret,
   outbox,
@@ -122,7 +125,7 @@ function startEpoch({
     epoch: cluster.epoch,
     users: new Users(stored.user, cluster.epoch, keys, writes, acls),
     credentials: new NodeCredentials(stored.credential, cluster.epoch, keys, writes),
-    ids: new IdIssuer(cluster.clusterTimestamp),
+    ids: new IdIssuer(cluster.clusterTimestamp, hasStandbys),
     scheduler: new Scheduler(settings, queues, clock.steady, log),
     applications,
     retired: new Set(),

@@ -1,5 +1,5 @@
 import { HeddleError } from '../../../lib/errors';
-import { formatApplicationId } from '../../../lib/ids';
+import { formatApplicationId, parseApplicationId } from '../../../lib/ids';
 
 /** A user who asks for more ids than this without using them loses the oldest. */
 const UNUSED_IDS_PER_USER = 10_000;
@@ -12,7 +12,10 @@ export class IdIssuer {
   private issued = 0;
   private readonly unused = new Map<string, Set<string>>();
 
-  constructor(private readonly clusterTimestamp: number) {}
+  constructor(
+    private readonly clusterTimestamp: number,
+    private readonly hasStandbys: boolean,
+  ) {}
 
   issue(user: string): string {
     const id = formatApplicationId({
@@ -33,6 +36,9 @@ export class IdIssuer {
     if ([...this.unused.values()].some((ids) => ids.has(id))) {
       throw new HeddleError('ACCESS_DENIED', `${id} was issued to another user.`);
     }
+    // A successor may have stored it, and a client that took a new id would run it twice.
+    if (this.hasStandbys && parseApplicationId(id).clusterTimestamp > this.clusterTimestamp)
+      throw new HeddleError('UNAVAILABLE', `Only a later ResourceManager can have issued ${id}.`);
     throw new HeddleError(
       'APPLICATION_ID_EXPIRED',
       `${id} is not open for submission: it was used, never issued, or issued before a restart. Get a new id.`,
