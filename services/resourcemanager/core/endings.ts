@@ -60,7 +60,10 @@ export function clearAttempt(
       stop();
     } else if (attempt.state === 'FINISHING' && isFirstContainer(container)) {
       container.deadline?.cancel();
-      container.deadline = state.clock.after(EXIT_GRACE_MS, stop);
+      state.writes.whenDurable(() => {
+        if (container.state !== 'COMPLETED')
+          container.deadline = state.clock.after(EXIT_GRACE_MS, stop);
+      });
     } else {
       container.node.toLaunch.delete(container);
       state.writes.whenDurable(stop);

@@ -142,3 +142,15 @@ test('an AM that only a later RM can have launched is sent to look for that one'
   const id = rm.submit();
   expect(reasonOf(() => rm.register(id))).toBe('UNAVAILABLE');
 });
+
+test('an AM is not stopped while its verdict waits to be stored', () => {
+  const node = rm.addNode('a:1');
+  node.stubborn = true;
+  rm.master({}).finish();
+  rm.core.advance((rm.nowMs += 30_000));
+  node.beat();
+  expect(node.stopping.size).toBe(0);
+  rm.settle();
+  rm.pass(10_000);
+  expect(node.stopping.size).toBe(1);
+});
