@@ -8,6 +8,7 @@ import type { CaSource } from '../lib/tls/handshake';
 import { verifyClientToken } from '../lib/tokens';
 import { matcherOf } from './core/ask-table';
 import { MasterState, type News } from './core/master-state';
+import { NodeNews } from './core/node-news';
 import { PreemptionChanges } from './core/preemption';
 import type {
   Allocation,
@@ -99,6 +100,7 @@ export class AmRmClient {
   private keptListener: ((containers: readonly Container[]) => void) | undefined;
   /** Until there is a listener for them. */
   private unclaimed: readonly Container[] = [];
+  private readonly nodeNews = new NodeNews();
   private readonly preemptionChanges = new PreemptionChanges();
   private progressTimer: NodeJS.Timeout | undefined;
   private stopped: HeddleError | undefined;
@@ -405,7 +407,8 @@ export class AmRmClient {
     for (const { requestId, container } of matched) this.inboxes.get(requestId)?.put(container);
     for (const completion of completed) this.exits.put(completion);
     if (this.stopped) return;
-    if (response.updatedNodes?.length) this.nodeListener?.(response.updatedNodes);
+    const updates = this.nodeNews.next(response);
+    if (updates.length > 0) this.nodeListener?.(updates);
     this.allocationListener?.({
       granted: offered,
       completed: completed.filter(
