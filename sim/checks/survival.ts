@@ -21,6 +21,8 @@ export class Survival {
   private readonly awayUntilMs = new Map<string, number>();
   /** For each term, by node or attempt id: when it last answered that peer, on its waking clock. */
   private readonly heard = new Map<Term, Map<string, number>>();
+  /** By container that had ended when its node left: the RM that was told, and stores no such thing. */
+  private readonly leftWith = new Map<string, Term>();
   private readonly judgedAttempts = new Set<string>();
 
   constructor(private readonly truth: Truth) {
@@ -67,7 +69,9 @@ export class Survival {
         for (const { containerId, exitStatus, neverRan } of completedContainerStatuses) {
           if (neverRan && truth.runs.has(containerId))
             truth.world.fail(1, `${containerId} ran, but its AM is told that it never did.`);
-          this.checkStatus(containerId, exitStatus);
+          const isForgotten = (this.leftWith.get(containerId) ?? term) !== term;
+          if (!isForgotten || exitStatus !== ExitStatus.ABORTED)
+            this.checkStatus(containerId, exitStatus);
           if ((exitStatus ?? -1) >= 0 && parseContainerId(containerId).epoch < epoch)
             truth.world.count('exit status delivered after a restart');
         }
@@ -133,9 +137,15 @@ export class Survival {
     );
   }
 
-  /** A node that unregisters has nothing left running but what its operator had it kill. */
   private checkDeparture(term: Term, nodeId: string): void {
-    if (term.core?.state.nodes.get(nodeId)?.state !== 'LOST') return;
+    if (term.core?.state.nodes.get(nodeId)?.state !== 'LOST') {
+      // A node that unregisters has nothing running but what its operator had it kill.
+      for (const { containerId, node, isAlive } of this.truth.runs.values()) {
+        if (node.id === nodeId && !isAlive && !this.leftWith.has(containerId))
+          this.leftWith.set(containerId, term);
+      }
+      return;
+    }
     this.truth.world.count('node declared lost');
     this.checkSilence(term, nodeId, this.truth.cluster.settings.nodeExpiryMs);
     this.awayUntilMs.set(nodeId, Infinity);
