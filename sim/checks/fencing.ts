@@ -23,7 +23,7 @@ function checkOldAttempts(truth: Truth): void {
   for (const method of [CALLS.allocate, CALLS.registerApplicationMaster]) {
     truth.watch(method, ({ term, caller }) => {
       // A deposed leader cannot know, and nothing comes of what it says.
-      if (term !== cluster.managers.leader) return () => world.count('deposed leader answered');
+      if (term !== cluster.managers.leader) return undefined;
       const { attemptId } = caller();
       if (!truth.hasEnded(applicationOfAttempt(attemptId), attemptId)) return undefined;
       world.count('old attempt refused');
@@ -65,6 +65,10 @@ export function checkFencing(truth: Truth): void {
       const before = truth.applications.get(id);
       if (kind === 'application' && before && value) checkHistory(truth, before, value);
     }
+  });
+  const { world, cluster } = truth;
+  truth.watch(CALLS.nodeHeartbeat, ({ term }) => () => {
+    if (term !== cluster.managers.leader) world.count('deposed leader gave a node orders');
   });
   checkOldAttempts(truth);
   checkStarts(truth);

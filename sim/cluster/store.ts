@@ -90,6 +90,7 @@ class Session implements StateStore {
     const { world } = cluster;
     const [write] = writes;
     if (!write) return;
+    if (process.isAlive && store.holder !== process) world.count('write left to a deposed leader');
     if (!process.isAlive) {
       const survives = store.holder === process && world.dice.chance(0.5);
       world.count(survives ? 'write kept after a crash' : 'write lost in a crash');
@@ -98,7 +99,6 @@ class Session implements StateStore {
       world.after(RETRY_MS, undefined, () => this.commit());
       return;
     } else if (store.holder !== process) {
-      world.count('write fenced');
       const refusal = new HeddleError('UNAVAILABLE', 'Another ResourceManager has been elected.');
       world.after(1, process, () => write.reject(refusal));
       return;
