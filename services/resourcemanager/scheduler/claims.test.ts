@@ -143,6 +143,7 @@ describe('a reservation', () => {
     large.run(want(1, 7));
     expect(other.run(want(1, 1))).toHaveLength(1);
     other.finish();
+    rm.flush();
     rm.pass(10_000);
     expect(large.run()).toHaveLength(1);
   });
