@@ -30,3 +30,8 @@ export function isLoopback(host: string): boolean {
 export function isWildcard(host: string): boolean {
   return host === '0.0.0.0' || host === '::';
 }
+
+/** A listener on `::` shows an IPv4 peer as `::ffff:10.0.0.5`. A port may follow. */
+export function withoutIpv4Mapping(peer: string): string {
+  return peer.replace(/^::ffff:(?=\d+\.)/, '');
+}

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { withoutIpv4Mapping } from '../address';
 import { hasReason, HeddleError } from '../errors';
 import { LIMITS } from '../limits';
 import type { Guard } from './guard';
@@ -34,8 +35,7 @@ export function hangUpOnFloods(sockets: Iterable<Socket>): Guard {
       if (count !== LIMITS.refusalsPerSecond) return;
       for (const socket of sockets) {
         const { remoteAddress = '', remotePort = 0 } = socket;
-        if (`${remoteAddress.replace(/^::ffff:(?=\d+\.)/, '')}:${remotePort}` === peer)
-          socket.destroy();
+        if (`${withoutIpv4Mapping(remoteAddress)}:${remotePort}` === peer) socket.destroy();
       }
     },
   };

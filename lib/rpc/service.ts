@@ -1,6 +1,7 @@
 /** Binds handlers to a service definition. No handler runs before its caller's token is checked. */
 import * as grpc from '@grpc/grpc-js';
 import { once } from 'node:events';
+import { withoutIpv4Mapping } from '../address';
 import { cancelled } from '../async';
 import { HeddleError, invariant, messageOf } from '../errors';
 import type { Logger } from '../logger';
@@ -119,7 +120,7 @@ class ServerCall implements GuardedCall {
 
   /** A closed socket no longer knows it: whoever needs it at a call's end asks at its start. */
   get peer(): string {
-    return (this.knownPeer ??= this.raw.getPeer().replace(/^::ffff:(?=\d+\.)/, ''));
+    return (this.knownPeer ??= withoutIpv4Mapping(this.raw.getPeer()));
   }
 
   /** Made on first use: most unary calls never look at it. */
