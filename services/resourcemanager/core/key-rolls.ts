@@ -52,8 +52,7 @@ function useKeys(state: State, node: Node, keys: NodeKeys): void {
 
 /** For a registration, whose reply the node must have before it honours any lease. */
 export function giveKeys(state: State, node: Node): NodeKeys {
-  const isCurrent = node.keysVersion === state.keys.version;
-  const keys = isCurrent ? (node.offeredKeys ?? node.keys) : state.keys.forNode(node.record.id);
+  const keys = state.keys.forNode(node.record.id);
   node.keysVersion = state.keys.version;
   useKeys(state, node, keys);
   return keys;
