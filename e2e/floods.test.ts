@@ -4,6 +4,11 @@ import { readdirSync, rmSync } from 'node:fs';
 import { connect } from 'node:http2';
 import { join } from 'node:path';
 import { LIMITS } from '../lib/limits';
+import {
+  AllocateRequest,
+  ApplicationMasterServiceDefinition,
+  RegisterApplicationMasterRequest,
+} from '../lib/rpc/generated/heddle/v1/application_master';
 import { useCluster, waitFor } from './support';
 import { readClientFile, refusal, SMALL, useSdk } from './support/sdk';
 import { restAs } from './support/web';
@@ -86,6 +91,31 @@ describe('limits for each user', () => {
     expect(replies.map(({ status }) => status)).toEqual(replies.map(() => 400));
     const audit = await cluster.json(['admin', 'audit', '--refused', '--user', operation]);
     expect(audit).toMatchObject(replies.map(() => ({ operation, outcome: 'INVALID_REQUEST' })));
+  });
+
+  test('the requests of an AllocateStream are paced and audited as Allocate calls', async () => {
+    const { token } = await sdk.unmanagedApplication();
+    const [address] = readClientFile(cluster.clientFile).applicationMasterAddresses;
+    const scheduler = sdk.stub(ApplicationMasterServiceDefinition, address!, token);
+    await scheduler.registerApplicationMaster(RegisterApplicationMasterRequest.create());
+    const stream = scheduler.allocateStream();
+    const startMs = performance.now();
+    const ids = Array.from({ length: 30 }, (_, responseId) => responseId);
+    for (const responseId of ids) stream.send({ request: AllocateRequest.create({ responseId }) });
+    const release = ['container_e01_1_0001_01_000002'];
+    stream.send({ request: AllocateRequest.create({ responseId: 30, release }) });
+    const answered: number[] = [];
+    const reading = (async () => {
+      for await (const { reply } of stream.responses)
+        if (reply) answered.push(reply.responseId - 1);
+    })();
+    await expect(reading).rejects.toEqual(refusal('WRONG_APPLICATION'));
+    expect(performance.now() - startMs).toBeGreaterThan(900);
+    expect(answered).toEqual(ids);
+    const audit = await cluster.json(['admin', 'audit', '--refused']);
+    expect(audit.filter(({ outcome }) => outcome === 'WRONG_APPLICATION')).toMatchObject([
+      { operation: 'Allocate' },
+    ]);
   });
 
   test('a connection that keeps calling with no token is closed', async () => {

@@ -66,6 +66,11 @@ export class Doorbell {
     this.wake?.();
   }
 
+  /** Forgets a ring that nobody has waited for. */
+  silence(): void {
+    this.rung = false;
+  }
+
   /** Returns on a ring, after `timeoutMs`, or when `signal` aborts. */
   async wait(options: { timeoutMs?: number; signal?: AbortSignal } = {}): Promise<void> {
     const { timeoutMs, signal } = options;
@@ -101,16 +106,19 @@ export class Topics {
   }
 
   /** Yields at once, then after each ring, until `signal` aborts. */
-  async *follow(topic: string, signal: AbortSignal): AsyncGenerator<void> {
-    const bell = new Doorbell();
+  async *follow(topic: string, signal: AbortSignal, bell = new Doorbell()): AsyncGenerator<void> {
+    // Once, since a listener for each wait would cost more than the rest of a ring.
+    const wake = (): void => bell.ring();
+    signal.addEventListener('abort', wake);
     const bells = this.bells.get(topic) ?? new Set();
     this.bells.set(topic, bells.add(bell));
     try {
       while (!signal.aborted) {
         yield;
-        await bell.wait({ signal });
+        await bell.wait();
       }
     } finally {
+      signal.removeEventListener('abort', wake);
       bells.delete(bell);
       if (bells.size === 0) this.bells.delete(topic);
     }

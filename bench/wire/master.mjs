@@ -1,6 +1,5 @@
 // An unmanaged ApplicationMaster that calls when the SDK's would: on a ring, with a new ask, and at
 // its heartbeat interval.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Doorbell } from '../../lib/async';
 import { ApplicationMasterServiceDefinition as Masters } from '../../lib/rpc/generated/heddle/v1/application_master';
 import {
@@ -8,8 +7,7 @@ import {
   ClientRMServiceDefinition as Clients,
 } from '../../lib/rpc/generated/heddle/v1/client_rm';
 import { FinalApplicationStatus } from '../../lib/rpc/generated/heddle/v1/common';
-
-const WATCH_PAUSE_MS = 500;
+import { pauseAfter } from './channel.mjs';
 
 /** Submits an application as the holder of `token`, and returns its ApplicationMaster's token. */
 export async function submit(channel, token, queue) {
@@ -48,7 +46,7 @@ export class SimulatedMaster {
   async run() {
     const { plan } = this;
     let rows = await this.register();
-    void this.watch();
+    this.doorbell.ring();
     while (!plan.isDone) {
       if (rows.length > 0) this.doorbell.ring();
       await this.doorbell.wait({ timeoutMs: this.heartbeatIntervalMs });
@@ -87,7 +85,7 @@ export class SimulatedMaster {
       numContainers,
     }));
     this.calls++;
-    const reply = await this.call('allocate', { responseId: this.responseId, ask });
+    const reply = await this.exchange({ responseId: this.responseId, ask });
     this.responseId = reply.responseId;
     for (const container of reply.allocatedContainers) {
       if (container.containerToken === '') throw new Error('A grant has no token.');
@@ -98,14 +96,31 @@ export class SimulatedMaster {
       if (known.delete(status.containerId)) plan.ended(status);
   }
 
-  async watch() {
-    while (!this.plan.isDone) {
-      const stream = this.channel.open(Masters, 'watch', this.token, () => this.doorbell.ring());
-      stream.send({});
-      await stream.ended;
-      this.doorbell.ring();
-      await sleep(WATCH_PAUSE_MS);
+  /** Tries again for as long as the ResourceManager is away. */
+  async exchange(request) {
+    for (let failures = 0; ; failures++) {
+      this.stream ??= this.openStream();
+      const { reply, failure } = await new Promise((resolve) => {
+        this.settle = resolve;
+        this.stream.send({ request });
+      });
+      if (reply) return reply;
+      if (failure.reason !== 'UNAVAILABLE') throw failure;
+      await pauseAfter(failures);
     }
+  }
+
+  openStream() {
+    const stream = this.channel.open(Masters, 'allocateStream', this.token, ({ reply }) => {
+      if (reply) this.settle({ reply });
+      else this.doorbell.ring();
+    });
+    void stream.ended.then((failure) => {
+      this.stream = undefined;
+      this.settle({ failure });
+      this.doorbell.ring();
+    });
+    return stream;
   }
 
   async finish() {

@@ -31,15 +31,17 @@ async function scriptedRm(epoch: number, sequences: number[]) {
         containersFromPreviousAttempts: [kept(2)],
         nmTokensFromPreviousAttempts: [],
       }),
-    allocate: (request) => {
-      epochsSent.push(request.epoch);
-      return allocateResponseToWire({
-        ...{ responseId: 1, epoch, headroom: resource, numClusterNodes: 1 },
-        ...{ allocatedContainers: [], completedContainers: [], nmTokens: [] },
-        containersFromPreviousAttempts: sequences.map(kept),
-      });
+    async allocateStream(messages, { send }) {
+      for await (const { request } of messages) {
+        epochsSent.push(request!.epoch);
+        const reply = allocateResponseToWire({
+          ...{ responseId: 1, epoch, headroom: resource, numClusterNodes: 1 },
+          ...{ allocatedContainers: [], completedContainers: [], nmTokens: [] },
+          containersFromPreviousAttempts: sequences.map(kept),
+        });
+        await send({ reply });
+      }
     },
-    watch: (_, { signal }) => new Promise((end) => signal.addEventListener('abort', () => end())),
   });
   server.serve(handlers, () => ({ kind: 'amrm', attemptId }));
   return { server, epochsSent, address: `127.0.0.1:${server.port}` };

@@ -1,4 +1,4 @@
-import { cancelled, Doorbell, sleep } from '../../lib/async';
+import { cancelled, Doorbell } from '../../lib/async';
 import { hasReason, HeddleError } from '../../lib/errors';
 import type {
   AllocateRequest,
@@ -7,15 +7,18 @@ import type {
   RegisterMasterRequest,
   RegisterMasterResponse,
 } from '../../lib/protocol/allocate';
-import type { Stub } from '../../lib/rpc/connection';
-import { ApplicationMasterServiceDefinition } from '../../lib/rpc/generated/heddle/v1/application_master';
+import type { CallOptions, Stub } from '../../lib/rpc/connection';
+import {
+  type AllocateRequest as WireRequest,
+  type AllocateResponse as WireResponse,
+  ApplicationMasterServiceDefinition,
+} from '../../lib/rpc/generated/heddle/v1/application_master';
 import * as wire from '../../lib/rpc/wire/application-master';
 import type { ClientIdentity } from '../../lib/tokens';
 import type { MasterState, News } from '../core/master-state';
 import type { Container, PendingRequest } from '../core/requests';
+import { AllocateStream } from './allocate-stream';
 import type { Link } from './link';
-
-const WATCH_PAUSE_MS = 500;
 
 export type MasterAddress = Omit<RegisterMasterRequest, 'knownContainers' | 'rememberContainers'>;
 
@@ -46,7 +49,7 @@ export class MasterSession {
   readonly doorbell = new Doorbell();
   private readonly rm: Stub<typeof ApplicationMasterServiceDefinition>;
   private readonly stopping = new AbortController();
-  private watching: AbortController | undefined;
+  private stream: AllocateStream | undefined;
   private epoch = 0;
   private heartbeatIntervalMs = 0;
 
@@ -86,7 +89,7 @@ export class MasterSession {
   async run(listener: SessionListener): Promise<never> {
     const { signal } = this.stopping;
     try {
-      void this.watch();
+      this.doorbell.ring();
       for (;;) {
         if (this.state.hasUnsent) this.doorbell.ring();
         await this.doorbell.wait({ timeoutMs: this.heartbeatIntervalMs, signal });
@@ -94,7 +97,7 @@ export class MasterSession {
         await this.allocate(this.state.nextRequest(), listener);
       }
     } finally {
-      this.watching?.abort();
+      this.stream?.close();
     }
   }
 
@@ -128,15 +131,11 @@ export class MasterSession {
     let response: AllocateResponse;
     try {
       response = wire.allocateResponseFromWire(
-        await this.link.call(
-          async (call) => this.fresh(await this.rm.allocate(message, call)),
-          signal,
-        ),
+        await this.link.call((call) => this.exchange(message, call), signal),
       );
     } catch (error) {
       if (hasReason(error, 'NOT_REGISTERED')) {
         listener.onRegistration(await this.register(signal));
-        void this.watch();
       } else if (isBadAsk(error) && request.ask.length > 0) {
         for (const dropped of this.state.applyRefusal(request)) listener.onRefusal(dropped, error);
       } else throw error;
@@ -146,18 +145,15 @@ export class MasterSession {
     this.state.releaseUnaccepted();
   }
 
-  /** Replaces the doorbell stream. Whatever breaks it, the next Allocate finds out and acts. */
-  private async watch(): Promise<void> {
-    this.watching?.abort();
-    const { signal } = (this.watching = new AbortController());
-    while (!signal.aborted) {
-      try {
-        for await (const _ of this.rm.watch({}, { signal })) this.doorbell.ring();
-      } catch (error) {
-        if (hasReason(error, 'CANCELLED')) return;
-      }
-      this.doorbell.ring();
-      await sleep(WATCH_PAUSE_MS, signal).catch(() => undefined);
+  private async exchange(request: WireRequest, call: CallOptions): Promise<WireResponse> {
+    if (!this.stream?.isOpen)
+      this.stream = new AllocateStream(this.rm, call.signal, () => this.doorbell.ring());
+    try {
+      return this.fresh(await this.stream.call(request));
+    } catch (error) {
+      this.stream.close();
+      if (hasReason(error, 'TIMEOUT')) this.link.moveOn();
+      throw error;
     }
   }
 

@@ -36,7 +36,8 @@ export const RULES: Readonly<Record<string, Rule>> = {
   ),
   ...each(
     MASTERS,
-    `RegisterApplicationMaster Allocate Watch FinishApplicationMaster AuthorizeClient AppendJournal
+    `RegisterApplicationMaster Allocate Watch AllocateStream
+     FinishApplicationMaster AuthorizeClient AppendJournal
     IssueMasterCertificate`,
   ),
   JoinCluster: { tracker: ['join'] },

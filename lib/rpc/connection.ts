@@ -19,7 +19,7 @@ import { PlaintextCredentials } from './plaintext-credentials';
 import { errorOf, isRefusal } from './status';
 import { TlsCredentials } from './tls-credentials';
 
-const DEFAULT_UNARY_TIMEOUT_MS = 20_000;
+export const DEFAULT_UNARY_TIMEOUT_MS = 20_000;
 
 const CHANNEL_OPTIONS: grpc.ChannelOptions = {
   'grpc.max_receive_message_length': LIMITS.responseBytes,

@@ -46,6 +46,42 @@ export interface Guard {
   settle?(call: GuardedCall, failure: unknown): void;
 }
 
+/** One request of a stream, which guards are to see as a call. */
+export class CallInStream implements GuardedCall {
+  readonly isStream = false;
+  identity: Identity | undefined;
+
+  constructor(
+    private readonly stream: GuardedCall,
+    readonly operation: string,
+    readonly request: unknown,
+  ) {}
+
+  get accepts(): readonly TokenKind[] {
+    return this.stream.accepts;
+  }
+
+  get peer(): string {
+    return this.stream.peer;
+  }
+
+  get signal(): AbortSignal {
+    return this.stream.signal;
+  }
+
+  get interruption(): HeddleError | undefined {
+    return this.stream.interruption;
+  }
+
+  authenticate(): Identity {
+    return this.stream.authenticate();
+  }
+
+  interrupt(refusal: HeddleError): void {
+    this.stream.interrupt(refusal);
+  }
+}
+
 export function protocolGuard(daemon: Parameters<typeof checkProtocol>[1]): Guard {
   return { admit: ({ protocol }) => checkProtocol(protocol, daemon) };
 }

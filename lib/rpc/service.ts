@@ -14,7 +14,7 @@ import {
   type ResponseOf,
   type ServiceDefinition,
 } from './definition';
-import { type Guard, type GuardedCall, runGuarded } from './guard';
+import { CallInStream, type Guard, type GuardedCall, runGuarded } from './guard';
 import { statusOf } from './status';
 
 /** Returns the holder of a token, or throws. The token is empty when the call carries none. */
@@ -33,16 +33,38 @@ export interface StreamingCall<Kind extends TokenKind, Response> extends Call<Ki
   readonly send: (response: Response) => Promise<void>;
 }
 
+export interface TwoWayCall<Kind extends TokenKind, Response> extends StreamingCall<
+  Kind,
+  Response
+> {
+  /**
+   * Does `work` as a call of `operation` in its own right: the token is checked again, and the
+   * guards pace it and count it. Its refusal ends the stream.
+   */
+  readonly asCall: <Result>(
+    operation: string,
+    request: unknown,
+    work: () => Result | Promise<Result>,
+  ) => Promise<Result>;
+}
+
 /** A cancelled stream of requests may look like one that ended: check what arrived some other way. */
 type Input<Method extends MethodDefinition> = Method['requestStream'] extends true
   ? AsyncIterable<RequestOf<Method>>
   : RequestOf<Method>;
 
+type StreamOf<
+  Method extends MethodDefinition,
+  Kind extends TokenKind,
+> = Method['requestStream'] extends true
+  ? TwoWayCall<Kind, ResponseOf<Method>>
+  : StreamingCall<Kind, ResponseOf<Method>>;
+
 type Handler<
   Method extends MethodDefinition,
   Kind extends TokenKind,
 > = Method['responseStream'] extends true
-  ? (input: Input<Method>, call: StreamingCall<Kind, ResponseOf<Method>>) => Promise<void>
+  ? (input: Input<Method>, call: StreamOf<Method, Kind>) => Promise<void>
   : (input: Input<Method>, call: Call<Kind>) => ResponseOf<Method> | Promise<ResponseOf<Method>>;
 
 export type Handlers<Service extends ServiceDefinition, Kind extends TokenKind> = {
@@ -96,12 +118,14 @@ class ServerCall implements GuardedCall {
   interruption: HeddleError | undefined;
   private controller: AbortController | undefined;
   private knownPeer: string | undefined;
+  private token: string | undefined;
   private isAnswered = false;
 
   constructor(
     private readonly method: MethodDefinition,
     readonly accepts: readonly TokenKind[],
     private readonly holderOf: Authenticate,
+    private readonly guards: readonly Guard[],
     private readonly raw: RawCall,
     private readonly reply: grpc.sendUnaryData<Buffer> | undefined,
   ) {}
@@ -142,7 +166,7 @@ class ServerCall implements GuardedCall {
   }
 
   authenticate(): Identity {
-    return this.holderOf(bearerToken(this.raw.metadata));
+    return this.holderOf((this.token ??= bearerToken(this.raw.metadata)));
   }
 
   interrupt(refusal: HeddleError): void {
@@ -159,6 +183,16 @@ class ServerCall implements GuardedCall {
       throw cancelled();
     });
   };
+
+  readonly asCall: TwoWayCall<TokenKind, unknown>['asCall'] = (operation, request, work) =>
+    runGuarded(new CallInStream(this, operation, request), this.guards, work).catch(
+      (error: unknown) => {
+        if (!(error instanceof HeddleError)) throw error;
+        // The guards have heard of the refusal, and must not take the stream's end for another.
+        this.refuse(statusOf(error));
+        throw cancelled();
+      },
+    );
 
   async handle(route: Route): Promise<Buffer | undefined> {
     const { method, raw } = this;
@@ -221,7 +255,7 @@ export function grpcHandler(
 ): grpc.UntypedHandleCall {
   const { method, accepts, authenticate = usual } = route;
   const handler = (raw: RawCall, reply?: grpc.sendUnaryData<Buffer>): void => {
-    const call = new ServerCall(method, accepts, authenticate, raw, reply);
+    const call = new ServerCall(method, accepts, authenticate, guards, raw, reply);
     runGuarded(call, guards, () => call.handle(route)).then(
       (response) => call.answer(response),
       (error: unknown) => call.refuse(refusalStatus(error, method.name, logger)),

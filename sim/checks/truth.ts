@@ -12,6 +12,7 @@ import type { Job } from '../scenario/jobs';
 import type { Users } from '../scenario/users';
 import type { ServerEnd } from '../world/server-end';
 import type { World } from '../world/world';
+import { CALLS } from './calls';
 
 /** A call as it arrives. */
 export interface Arrival<Request> {
@@ -88,20 +89,40 @@ export class Truth {
 
   private tap(call: ServerEnd): ((answer: Buffer) => void) | undefined {
     const { method } = call;
-    const watchers = this.watchers.get(method);
-    if (!watchers) return undefined;
+    if (method === CALLS.allocateStream) return this.tapAllocates(call);
+    const hear = this.arrive(call, method, () => method.requestType.decode(call.request));
+    return hear && ((bytes) => hear(method.responseType.decode(bytes)));
+  }
+
+  /** Each request on the stream is watched as a call of Allocate. */
+  private tapAllocates(call: ServerEnd): (answer: Buffer) => void {
+    const { requestType, responseType } = CALLS.allocateStream;
+    let hear: ReturnType<Truth['arrive']>;
+    call.on('request', (bytes: Buffer) => {
+      hear = this.arrive(call, CALLS.allocate, () => requestType.decode(bytes).request);
+    });
+    return (bytes) => {
+      const { reply } = responseType.decode(bytes);
+      if (reply) hear?.(reply);
+    };
+  }
+
+  /** Tells the method's watchers. Returns what tells them of an answer, if any wants to know. */
+  private arrive(
+    call: ServerEnd,
+    method: MethodDefinition,
+    decode: () => unknown,
+  ): ((answer: unknown) => void) | undefined {
     let request: unknown;
     let caller: ReturnType<typeof claimOf> | undefined;
     const arrival = {
       call,
       term: termOf(call.server),
-      request: () => (request ??= method.requestType.decode(call.request)),
+      request: () => (request ??= decode()),
       caller: () => (caller ??= claimOf(call)),
     };
-    const listeners = watchers.flatMap((watcher) => watcher(arrival) ?? []);
-    return (bytes) => {
-      const answer = listeners.length > 0 ? method.responseType.decode(bytes) : undefined;
-      for (const listener of listeners) listener(answer);
-    };
+    const listeners = this.watchers.get(method)?.flatMap((watcher) => watcher(arrival) ?? []) ?? [];
+    if (listeners.length === 0) return undefined;
+    return (answer) => listeners.forEach((listener) => listener(answer));
   }
 }

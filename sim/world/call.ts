@@ -3,6 +3,7 @@
  * partition, and the loss of one breaks the call. Separate calls overtake each other freely.
  */
 import type { MethodDefinition } from '../../lib/rpc/definition';
+import { AllocateStreamResponse } from '../../lib/rpc/generated/heddle/v1/application_master';
 import { NodeHeartbeatResponse } from '../../lib/rpc/generated/heddle/v1/resource_tracker';
 import { describeMessage } from '../describe';
 import type { Network, Port } from './network';
@@ -198,7 +199,7 @@ export class Call {
     const { world, weather } = this.network;
     const loses =
       world.dice.chance(weather.doorbellLoss) &&
-      (name === 'Watch' ||
+      ((name === 'AllocateStream' && !AllocateStreamResponse.decode(bytes).reply) ||
         (name === 'NodeHeartbeat' &&
           NodeHeartbeatResponse.decode(bytes).message?.$case === 'doorbell'));
     if (loses) world.count('lost doorbell');

@@ -59,8 +59,10 @@ export class ServerEnd extends EventEmitter {
   async *iterator(): AsyncGenerator<Buffer> {
     while (!this.cancelled) {
       const bytes = this.inbox.shift();
-      if (bytes) yield bytes;
-      else await new Promise<void>((resolve) => (this.wake = resolve));
+      if (bytes) {
+        this.emit('request', bytes);
+        yield bytes;
+      } else await new Promise<void>((resolve) => (this.wake = resolve));
     }
   }
 

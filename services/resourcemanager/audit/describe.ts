@@ -26,7 +26,8 @@ const ROUTINE: ReadonlySet<string> = new Set([
   ...['GetMetrics', 'GetMetricsTargets'],
   // Its handler logs it as it begins, since it may last for days.
   'Exec',
-  ...['RegisterApplicationMaster', 'Allocate', 'Watch', 'NodeHeartbeat', 'ServerReflectionInfo'],
+  ...['RegisterApplicationMaster', 'Allocate', 'Watch', 'AllocateStream'],
+  ...['NodeHeartbeat', 'ServerReflectionInfo'],
 ]);
 
 /** These are logged for routine calls too. */
