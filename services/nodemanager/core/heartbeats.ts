@@ -13,6 +13,8 @@ import type { Clock, TrackerEffects } from './effects';
 
 /** A stream that leaves a beat unanswered for this long is replaced. */
 export const REPLY_TIMEOUT_MS = 20_000;
+/** While the RM asks for pauses, a start that an AM made waits this long for other news. */
+export const START_WAIT_MS = 2000;
 
 /** The beats of one registration. */
 export class Heartbeats {
@@ -27,6 +29,10 @@ export class Heartbeats {
   private timer: Timer | undefined;
   /** Set while the RM wants changes gathered. */
   private pause: Timer | undefined;
+  private isRmBusy = false;
+  private startWait: Timer | undefined;
+  /** Containers that the RM has ordered, and waits to hear of. */
+  private readonly ordered = new Set<string>();
 
   /** `changes` is what the RM has yet to be sent, by container. Beats take from it. */
   constructor(
@@ -59,7 +65,13 @@ export class Heartbeats {
 
   /** Call after adding to `changes`. They are sent as soon as they can be, once any pause is over. */
   reportChanges(): void {
-    if (this.changes.size > 0 && this.streaming && !this.unanswered && !this.pause) this.send();
+    if (this.changes.size === 0 || !this.streaming || this.unanswered) return;
+    if (this.isRmBusy && this.hasOnlyStarts()) {
+      const { nowMs, timers } = this.clock;
+      this.startWait ??= timers.at(nowMs + START_WAIT_MS, () => this.ring());
+    } else if (!this.pause) {
+      this.send();
+    }
   }
 
   reportHealth(health: NodeHealth): void {
@@ -70,6 +82,7 @@ export class Heartbeats {
   /** Hands `orders` to `obey` unless they repeat a reply that was already taken. */
   receive(orders: NodeOrders, obey: (orders: NodeOrders) => void): void {
     if (!this.unanswered || orders.responseId !== nextResponseId(this.responseId)) return;
+    for (const { containerId } of orders.containersToLaunch) this.ordered.add(containerId);
     // The beat still counts as unanswered here, so that all that the orders cause shares the next.
     obey(orders);
     this.unanswered = undefined;
@@ -79,9 +92,16 @@ export class Heartbeats {
     const intervalMs = orders.nextHeartbeatIntervalMs || this.registration.heartbeatIntervalMs;
     this.timer?.cancel();
     this.timer = timers.at(nowMs + intervalMs, () => this.ring());
+    this.isRmBusy = Boolean(orders.pauseMs);
     if (orders.pauseMs) this.pause = timers.at(nowMs + orders.pauseMs, () => this.endPause());
     if (this.rung) this.ring();
     else this.reportChanges();
+  }
+
+  private hasOnlyStarts(): boolean {
+    for (const { containerId, state, diagnostics } of this.changes.values())
+      if (state !== 'RUNNING' || diagnostics !== '' || this.ordered.has(containerId)) return false;
+    return true;
   }
 
   private endPause(): void {
@@ -103,9 +123,12 @@ export class Heartbeats {
 
   private compose(): NodeHeartbeat {
     this.rung = false;
+    this.startWait?.cancel();
+    this.startWait = undefined;
     const containerStatuses: ContainerStatus[] = [];
     for (const [containerId, status] of this.changes) {
       this.changes.delete(containerId);
+      this.ordered.delete(containerId);
       if (containerStatuses.push(status) === LIMITS.containerBatch) break;
     }
     const { epoch, registration } = this.registration;

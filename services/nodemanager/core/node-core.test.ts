@@ -10,7 +10,7 @@ import {
   registrationOf,
 } from '../testing/tokens';
 import type { ContainerRecord } from './container';
-import { REPLY_TIMEOUT_MS } from './heartbeats';
+import { REPLY_TIMEOUT_MS, START_WAIT_MS } from './heartbeats';
 import { NodeCore } from './node-core';
 
 const nodeId = 'node-1:8041';
@@ -408,6 +408,24 @@ describe('heartbeats', () => {
     scene.flush();
     scene.core.containers.started(C);
     expect(scene.lastStatuses).toMatchObject([{ containerId: C }]);
+  });
+
+  test('while the RM asks for pauses, a start waits for other news, unless the RM ordered it', () => {
+    const scene = new Scene().register();
+    const busy = { pauseMs: 100, nextHeartbeatIntervalMs: 60_000 };
+    scene.order(busy);
+    const before = scene.beats.length;
+    scene.start(A);
+    scene.flush();
+    scene.core.advance(START_WAIT_MS - 1);
+    expect(scene.beats).toHaveLength(before);
+    scene.core.advance(START_WAIT_MS);
+    expect(scene.lastStatuses).toMatchObject([{ containerId: A, state: 'RUNNING' }]);
+
+    scene.reply({ ...busy, containersToLaunch: [launchOrder(B)] });
+    scene.flush();
+    scene.core.advance(START_WAIT_MS + 100);
+    expect(scene.lastStatuses).toMatchObject([{ containerId: B, state: 'RUNNING' }]);
   });
 
   test('an unanswered beat is sent again unchanged, and a repeated reply does nothing', () => {

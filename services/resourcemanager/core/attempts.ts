@@ -27,6 +27,7 @@ export function createAttempt(
 ): Attempt {
   return {
     ...facts,
+    number: parseAttemptId(facts.id).attempt,
     exitStatus: facts.exitStatus,
     application,
     containersGranted: 0,

@@ -9,7 +9,6 @@ import { accrue } from './accrual';
 import { holderOf } from './kept-containers';
 import { signWithNewest } from './keys';
 import { CONTAINER } from './lifecycles';
-import { liveContainerReport } from './reports';
 import {
   type Application,
   type Attempt,
@@ -110,10 +109,25 @@ export function stopContainer(
   state.outbox.ringNode(node.record.id);
 }
 
-export function remember(application: Application, report: Application['history'][number]): void {
+function remember(
+  state: State,
+  container: RmContainer,
+  exitStatus: number,
+  diagnostics: string,
+): void {
+  const { id, launched, creationTimeMs, usage } = container;
+  const { application } = container.attempt;
   application.history.push({
-    ...report,
-    diagnostics: abridge(report.diagnostics, HISTORY_DIAGNOSTICS_LENGTH),
+    id,
+    launched,
+    creationTimeMs,
+    exitStatus,
+    nodeId: container.node.record.id,
+    state: 'COMPLETE',
+    resource: container.allocation.resource,
+    diagnostics: abridge(diagnostics, HISTORY_DIAGNOSTICS_LENGTH),
+    usage: usage && { memoryMb: 0, cpuCores: 0, peakMemoryMb: usage.peakMemoryMb },
+    finishTimeMs: state.clock.nowMs,
   });
   if (application.history.length <= HISTORY_LENGTH) return;
   application.history.shift();
@@ -149,18 +163,7 @@ export function closeContainer(
     }
     return;
   }
-  remember(attempt.application, {
-    exitStatus,
-    ...liveContainerReport(container),
-    diagnostics,
-    state: 'COMPLETE',
-    finishTimeMs: state.clock.nowMs,
-    usage: container.usage && {
-      memoryMb: 0,
-      cpuCores: 0,
-      peakMemoryMb: container.usage.peakMemoryMb,
-    },
-  });
+  remember(state, container, exitStatus, diagnostics);
 }
 
 /**
@@ -175,10 +178,12 @@ export function tellMaster(state: State, application: Application, completion: C
     return;
   }
   const diagnostics = abridge(status.diagnostics, LIMITS.containerDiagnosticsLength);
-  attempt.completions.set(status.containerId, {
-    ...completion,
-    status: { ...status, diagnostics },
-  });
+  attempt.completions.set(
+    status.containerId,
+    diagnostics === status.diagnostics
+      ? completion
+      : { ...completion, status: { ...status, diagnostics } },
+  );
   state.outbox.ringAttempt(attempt.id);
 }
 

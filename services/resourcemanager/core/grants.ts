@@ -1,7 +1,7 @@
 /** Carries out the engine's decisions: grants become containers, and preempted ones are stopped. */
 import { invariant } from '../../../lib/errors';
 import { ExitStatus } from '../../../lib/exit-status';
-import { formatContainerId, parseAttemptId } from '../../../lib/ids';
+import { formatContainerId } from '../../../lib/ids';
 import { countOne } from '../../../lib/metrics/counts';
 import type { Grant } from '../scheduler/application';
 import { takeBack } from './completions';
@@ -38,11 +38,14 @@ function acceptGrant(state: State, grant: Grant): void {
   invariant(attempt && node, 'a grant is for a live attempt on a known node');
   state.tally.queues.of(attempt.application.submission.queue).delay.observe(grant.waitedMs);
   countOne(state.tally.localities, grant.locality);
+  const { clusterTimestamp, application } = attempt.application.idParts;
   const container = addContainer(state, attempt, node, allocation, {
     id: formatContainerId({
       epoch: state.epoch,
       sequence: ++attempt.containersGranted,
-      ...parseAttemptId(attempt.id),
+      clusterTimestamp,
+      application,
+      attempt: attempt.number,
     }),
     priority: grant.ask.priority,
     creationTimeMs: state.clock.nowMs,

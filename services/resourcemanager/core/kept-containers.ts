@@ -18,7 +18,7 @@ import {
 export function heirOf(application: Application | undefined, number: number): Attempt | undefined {
   const attempt = application?.attempt;
   if (!attempt || !isActive(attempt)) return undefined;
-  const age = parseAttemptId(attempt.id).attempt - number;
+  const age = attempt.number - number;
   if (age === 0) return attempt;
   const { keepsContainers, leastAttempt = 1 } = application.submission;
   if (age < 0 || !keepsContainers) return undefined;

@@ -30,6 +30,8 @@ const MOST_TOKENS_REMEMBERED = 20_000;
 interface Signed {
   readonly identity: Identity;
   readonly usedKeyId: number;
+  /** Set for the token of an attempt. */
+  readonly applicationId: string | undefined;
 }
 
 function newKey(keyId: number, newSecret: () => Uint8Array): KeyRecord {
@@ -135,9 +137,9 @@ export class KeyRing {
 
   verify(token: PresentedToken): Identity {
     const known = typeof token === 'string' ? this.genuine.get(token) : undefined;
-    const { identity, usedKeyId } = known ?? this.checkSignature(token);
-    if (!ATTEMPT_KINDS.includes(identity.kind) || !('attemptId' in identity)) return identity;
-    const ownKeyId = this.keyIdOf(applicationOfAttempt(identity.attemptId)) ?? usedKeyId;
+    const { identity, usedKeyId, applicationId } = known ?? this.checkSignature(token);
+    if (applicationId === undefined) return identity;
+    const ownKeyId = this.keyIdOf(applicationId) ?? usedKeyId;
     if (usedKeyId === ownKeyId) return identity;
     throw new HeddleError('INVALID_TOKEN', "The token is not signed with its application's key.");
   }
@@ -148,7 +150,9 @@ export class KeyRing {
       usedKeyId = keyId;
       return this.keysFor(kind, nodeId);
     });
-    const signed = { identity, usedKeyId };
+    const isOfAttempt = ATTEMPT_KINDS.includes(identity.kind) && 'attemptId' in identity;
+    const applicationId = isOfAttempt ? applicationOfAttempt(identity.attemptId) : undefined;
+    const signed = { identity, usedKeyId, applicationId };
     if (this.genuine.size === MOST_TOKENS_REMEMBERED) this.genuine.clear();
     if (typeof token === 'string' && identity.kind === 'amrm') this.genuine.set(token, signed);
     return signed;

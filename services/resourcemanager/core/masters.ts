@@ -214,7 +214,9 @@ function takeCompletions(state: State, attempt: Attempt): CompletedContainer[] {
 
 /** Built after the grants are taken, so that it names no container that the AM has not been sent. */
 function preemptionMessage(state: State, attempt: Attempt): PreemptionMessage | undefined {
-  const marked = [...scheduledOf(attempt.application).marked].flatMap((allocation) => {
+  const { marked: allocations } = scheduledOf(attempt.application);
+  if (allocations.size === 0) return undefined;
+  const marked = [...allocations].flatMap((allocation) => {
     const container = state.containers.get(allocation);
     return container?.attempt === attempt && container.state !== 'ALLOCATED' ? [container] : [];
   });

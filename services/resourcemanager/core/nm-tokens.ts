@@ -1,5 +1,4 @@
 /** Keeps an ApplicationMaster supplied with a working token for each node that it uses. */
-import { parseAttemptId } from '../../../lib/ids';
 import type { NmToken } from '../../../lib/protocol/allocate';
 import { newestOf, signWithNewest } from './keys';
 import type { Attempt, Node, State } from './state';
@@ -14,19 +13,13 @@ export function takeNmTokens(state: State, attempt: Attempt, granted: Iterable<N
       if (id !== attempt.containerId) nodes.add(node);
   }
   const tokens: NmToken[] = [];
-  const holder = {
-    kind: 'nm',
-    applicationId,
-    attempt: parseAttemptId(attempt.id).attempt,
-    user,
-  } as const;
   for (const { record, registration, keys } of nodes) {
     const nodeId = record.id;
     const edition = `${registration}/${newestOf(keys.nmTokenKeys).keyId}`;
     if (attempt.nmTokensSent.get(nodeId) === edition) continue;
     attempt.nmTokensSent.set(nodeId, edition);
-    const token = signWithNewest({ nodeId, ...holder }, keys.nmTokenKeys);
-    tokens.push({ nodeId, token });
+    const holder = { kind: 'nm', nodeId, applicationId, attempt: attempt.number, user } as const;
+    tokens.push({ nodeId, token: signWithNewest(holder, keys.nmTokenKeys) });
   }
   return tokens;
 }

@@ -200,7 +200,7 @@ export function listApplications(
   };
 }
 
-export function liveContainerReport(container: RmContainer): ContainerReport {
+function liveContainerReport(container: RmContainer): ContainerReport {
   const { id, launched, creationTimeMs } = container;
   return {
     id,

@@ -120,6 +120,8 @@ export interface Application {
 
 export interface Attempt {
   readonly id: string;
+  /** The last part of its id. */
+  readonly number: number;
   readonly application: Application;
   state: AttemptPhase;
   readonly startTimeMs: number;

@@ -25,7 +25,7 @@ import { appendStarts, readStart, startedIn, type Starts } from './start-notes';
 const SWEEP_INTERVAL_MS = { least: 250, most: 3_600_000 };
 const ENTRY = /^(container_[\de_]+)\.(logs|expired)$/;
 /** A busy cluster's starts are gathered for this long, so that each costs little. */
-const GATHER_STARTS_MS = 1000;
+const GATHER_STARTS_MS = 5000;
 const STARTS_OF_A_BUSY_CLUSTER = 32;
 
 type Suffix = 'logs' | 'expired';
