@@ -1,4 +1,8 @@
+import { sleep } from '../../lib/async';
 import type { Logger } from '../../lib/logger';
+
+/** Tidying up after a container waits this long, so that the news of its end goes first. */
+export const TIDY_DELAY_MS = 25;
 
 /** Work that no caller awaits. Its failures are logged, and a shutdown can wait for it. */
 export class Background {
@@ -12,6 +16,10 @@ export class Background {
       .catch((error: unknown) => this.logger.error({ err: error }, `Could not ${what}`))
       .then(() => void this.tasks.delete(task));
     this.tasks.add(task);
+  }
+
+  tidyUp(what: string, work: () => Promise<unknown>): void {
+    this.add(what, sleep(TIDY_DELAY_MS).then(work));
   }
 
   async settle(): Promise<void> {

@@ -8,6 +8,7 @@ import type { Logger } from '../../../lib/logger';
 import { hasGap, type KeptLog } from '../../../lib/protocol/logs';
 import { type CallOptions, isTransient } from '../../../lib/rpc/connection';
 import { Backoff } from '../../../lib/rpc/retry';
+import { TIDY_DELAY_MS } from '../background';
 import type { ContainerLogs } from './container-logs';
 import { chooseKeptParts } from './kept-parts';
 
@@ -49,6 +50,7 @@ export class LogGatherer {
   private readonly refused = new Set<string>();
   private readonly cutOff = new AbortController();
   private sweeper: NodeJS.Timeout | undefined;
+  private starter: NodeJS.Timeout | undefined;
   private stopping = false;
 
   constructor(private readonly parts: GathererParts) {
@@ -58,7 +60,8 @@ export class LogGatherer {
   add(containerId: string): void {
     if (this.active.has(containerId) || this.waiting.size >= MOST_WAITING) return;
     this.waiting.add(containerId);
-    this.startNext();
+    if (this.stopping) this.startNext();
+    else this.starter ??= setTimeout(() => this.startNext(), TIDY_DELAY_MS);
   }
 
   /** Takes up every folder that an earlier run or a refusal has left, now and at intervals. */
@@ -79,6 +82,7 @@ export class LogGatherer {
   async stop(): Promise<void> {
     this.stopping = true;
     clearTimeout(this.sweeper);
+    this.startNext();
     const timer = setTimeout(() => this.cutOff.abort(), STOP_WAIT_MS);
     while (this.active.size > 0) await Promise.all(this.active.values());
     clearTimeout(timer);
@@ -86,6 +90,8 @@ export class LogGatherer {
   }
 
   private startNext(): void {
+    clearTimeout(this.starter);
+    this.starter = undefined;
     for (const containerId of this.waiting) {
       if (this.active.size >= AT_ONCE || this.cutOff.signal.aborted) return;
       this.waiting.delete(containerId);

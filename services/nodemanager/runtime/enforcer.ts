@@ -63,14 +63,28 @@ export class Enforcer {
     await this.cgroup?.sweep(live.flatMap((record) => record.process?.cgroup ?? []));
   }
 
-  /** Puts a wrapper under its limits. It must not have been released, so that it has no children. */
-  async confine({ containerId, resource }: ContainerRecord, wrapper: NewWrapper): Promise<Wrapper> {
-    if (!this.cgroup) return wrapper;
+  /**
+   * Puts a wrapper under its limits, which are set while it is being spawned. It must not have been
+   * released, so that it has no children.
+   */
+  async confine(record: ContainerRecord, spawning: Promise<NewWrapper>): Promise<Wrapper> {
+    const { cgroup } = this;
+    if (!cgroup) return spawning;
+    const { containerId, resource } = record;
+    const adding = cgroup.add(containerId, resource);
+    const [spawned] = await Promise.allSettled([spawning, adding]);
+    if (spawned.status === 'rejected') {
+      await cgroup.discard(containerId);
+      throw spawned.reason;
+    }
+    const wrapper = spawned.value;
     try {
-      const cgroup = await this.cgroup.add(containerId, resource, wrapper.handle.pid, wrapper.join);
-      return { ...wrapper, handle: { ...wrapper.handle, cgroup } };
+      await adding;
+      const place = await cgroup.enter(containerId, wrapper.handle.pid, wrapper.join);
+      return { ...wrapper, handle: { ...wrapper.handle, cgroup: place } };
     } catch (error) {
       wrapper.detach();
+      await cgroup.discard(containerId);
       const message = `Cannot put the container in a cgroup: ${describeSystemError(error)}.`;
       throw new HeddleError('CANNOT_START', message, { cause: error });
     }

@@ -26,7 +26,7 @@ import type { ExecStreams } from './exec/guest';
 import { keepSurroundings } from './exec/surroundings';
 import { checkProgram } from '../../../lib/program';
 import { Supervisor } from './supervisor';
-import { NAME, spawnWrapper, type Wrapper } from './wrapper';
+import { NAME, type NewWrapper, spawnWrapper } from './wrapper';
 
 export interface RuntimeParts {
   readonly nodeId: string;
@@ -74,8 +74,11 @@ export class ProcessRuntime implements RuntimeEffects {
   }
 
   launch(launch: Launch): void {
-    const done = this.supervise(launch.record).launch((signal) => this.start(launch, signal));
-    this.parts.background.add('run a container', done);
+    const { enforcer, background } = this.parts;
+    const done = this.supervise(launch.record).launch((signal) =>
+      enforcer.confine(launch.record, this.spawn(launch, signal)),
+    );
+    background.add('run a container', done);
   }
 
   adopt(record: ContainerRecord): void {
@@ -104,13 +107,13 @@ export class ProcessRuntime implements RuntimeEffects {
   cleanUp(containerId: string): void {
     const { folders, localizer, logs, background } = this.parts;
     const { work, scratch } = pathsOf(folders, containerId);
-    const removed = this.supervisors.get(containerId)?.cleanUp();
-    if (removed) background.add('remove a cgroup', removed);
+    const supervisor = this.supervisors.get(containerId);
+    if (supervisor) background.tidyUp('remove a cgroup', () => supervisor.cleanUp());
     this.supervisors.delete(containerId);
     localizer.release(containerId);
     background.add('tell the services', this.parts.auxiliary.stopContainer(containerId));
     background.add("close a container's logs", logs.end(containerId));
-    for (const path of [work, scratch]) background.add('remove a folder', removeTree(path));
+    for (const path of [work, scratch]) background.tidyUp('remove a folder', () => removeTree(path));
   }
 
   removeApplication(applicationId: string): void {
@@ -150,7 +153,7 @@ export class ProcessRuntime implements RuntimeEffects {
     throw new HeddleError('CANNOT_START', `${nodeId} cannot start containers in Hadoop's way.`);
   }
 
-  private async start(launch: Launch, signal: AbortSignal): Promise<Wrapper> {
+  private async spawn(launch: Launch, signal: AbortSignal): Promise<NewWrapper> {
     const { nodeId, folders, localizer, logs, users } = this.parts;
     const { containerId, user } = launch.record;
     const { context, amRmToken } = launch;
@@ -196,7 +199,6 @@ export class ProcessRuntime implements RuntimeEffects {
     signal.throwIfAborted();
     const wanted = { command, folder, environment };
     const invocation = account ? invocationAs(account, wanted, NAME) : wanted;
-    const wrapper = await spawnWrapper({ ...invocation, paths: this.wrapperPaths(containerId) });
-    return this.parts.enforcer.confine(launch.record, wrapper);
+    return spawnWrapper({ ...invocation, paths: this.wrapperPaths(containerId) });
   }
 }

@@ -71,42 +71,48 @@ export class NodeCgroup {
     return dirname(place.folders.memory) === this.folders.memory;
   }
 
-  /** Makes a container's cgroup, with `pid` in it. `askToJoin` has that process write to files. */
-  async add(
-    containerId: string,
-    size: Resource,
-    pid: number,
-    askToJoin: (files: readonly string[]) => Promise<void>,
-  ): Promise<CgroupPlace> {
-    const { version, settings } = this;
+  /** Makes a container's cgroup. If this or `enter` fails, call `discard`. */
+  async add(containerId: string, size: Resource): Promise<void> {
+    const { settings } = this;
     const folders = beneath(this.folders, containerId);
-    const dialect = DIALECTS[version];
+    const dialect = DIALECTS[this.version];
     const all = async (steps: (Promise<void> | false)[]): Promise<void> => {
       // Nothing may still be under way when a failure is cleared up.
       await Promise.allSettled(steps.map((step) => Promise.resolve(step)));
       for (const step of steps) await step;
     };
-    try {
-      await all(distinct(folders).map((folder) => mkdir(folder)));
-      await all([
-        dialect.limitMemory(folders, size.memoryMb * BYTES_PER_MB),
-        dialect.weighCpu(folders, size.vcores || WITHOUT_VCORES.weight),
-        settings.capCpu && dialect.capCpu(folders, size.vcores || WITHOUT_VCORES.cap),
-        write(folders.pids, 'pids.max', settings.maxProcesses),
-      ]);
-      // A thread that moves itself, which only v1 allows, spares the kernel a wait of some 20 ms.
-      if (version === 1) await askToJoin(distinct(folders).map((folder) => join(folder, 'tasks')));
-      const unjoined = distinct(folders).filter((folder) => !membersOf(folder).includes(pid));
-      // In turn: only the first move waits for the kernel, and it should hold just one thread.
-      for (const folder of unjoined) await write(folder, 'cgroup.procs', pid);
-      return { version, folders };
-    } catch (error) {
-      const unused = new Cgroup({ version, folders }, size.memoryMb, false);
-      await unused.find();
-      unused.signalAll('SIGKILL');
-      await unused.remove();
-      throw error;
-    }
+    await all(distinct(folders).map((folder) => mkdir(folder)));
+    await all([
+      dialect.limitMemory(folders, size.memoryMb * BYTES_PER_MB),
+      dialect.weighCpu(folders, size.vcores || WITHOUT_VCORES.weight),
+      settings.capCpu && dialect.capCpu(folders, size.vcores || WITHOUT_VCORES.cap),
+      write(folders.pids, 'pids.max', settings.maxProcesses),
+    ]);
+  }
+
+  /** Puts `pid` in a container's cgroup. `askToJoin` has that process write to files. */
+  async enter(
+    containerId: string,
+    pid: number,
+    askToJoin: (files: readonly string[]) => Promise<void>,
+  ): Promise<CgroupPlace> {
+    const { version } = this;
+    const folders = beneath(this.folders, containerId);
+    // A thread that moves itself, which only v1 allows, spares the kernel a wait of some 20 ms.
+    if (version === 1) await askToJoin(distinct(folders).map((folder) => join(folder, 'tasks')));
+    const unjoined = distinct(folders).filter((folder) => !membersOf(folder).includes(pid));
+    // In turn: only the first move waits for the kernel, and it should hold just one thread.
+    for (const folder of unjoined) await write(folder, 'cgroup.procs', pid);
+    return { version, folders };
+  }
+
+  /** Removes the cgroup of a container that will not start, with whatever is in it. */
+  async discard(containerId: string): Promise<void> {
+    const place = { version: this.version, folders: beneath(this.folders, containerId) };
+    const unused = new Cgroup(place, 0, false);
+    await unused.find();
+    unused.signalAll('SIGKILL');
+    await unused.remove();
   }
 
   /** Removes the empty cgroups of NodeManagers that have ended, except for those to be adopted. */
