@@ -12,19 +12,17 @@ describe('submission', () => {
     const acknowledged = jest.fn();
     rm.core.submit(rm.alice, context);
     rm.core.whenDurable(acknowledged);
-    rm.core.schedule();
+    node.beat();
     expect(acknowledged).not.toHaveBeenCalled();
-    expect(rm.report(context.applicationId)).toMatchObject({ state: 'NEW_SAVING', attempts: [] });
+    expect(rm.report(context.applicationId)).toMatchObject({
+      state: 'NEW_SAVING',
+      attempts: [{ state: 'ALLOCATED_SAVING' }],
+    });
+    expect(node.launches).toEqual([]);
 
     rm.flush();
     expect(acknowledged).toHaveBeenCalled();
-    rm.core.schedule();
     node.beat();
-    expect(rm.report(context.applicationId).attempts).toMatchObject([
-      { state: 'ALLOCATED_SAVING' },
-    ]);
-    expect(node.launches).toEqual([]);
-    rm.settle();
     expect(node.launches).toHaveLength(1);
   });
 

@@ -9,6 +9,7 @@ import type { SchedulerApplication } from '../scheduler/application';
 import { newAccrual } from './accrual';
 import { startAttempt } from './attempts';
 import { killApplication } from './endings';
+import { schedule } from './grants';
 import { APPLICATION } from './lifecycles';
 import { type Change, type Submission, toLaunchRecord } from './records';
 import { describeWait } from './blockers';
@@ -108,6 +109,7 @@ export function submitApplication(
     ? [{ kind: 'launch', id, value: toLaunchRecord(amContainerSpec) }]
     : [];
   saveApplication(state, application, ...launch);
+  const isUnmanaged = submission.kind === 'UNMANAGED';
   state.writes.whenDurable(() => {
     if (!APPLICATION.apply(application, 'stored')) return;
     state.log.info(
@@ -115,8 +117,13 @@ export function submitApplication(
       'Application accepted',
     );
     watchLifetime(state, application);
-    startAttempt(state, application);
+    if (isUnmanaged) startAttempt(state, application);
+    else state.outbox.applicationChanged(id);
   });
+  if (isUnmanaged) return;
+  // If there is room, its first grant shares that write. The launch waits for both.
+  startAttempt(state, application);
+  schedule(state);
 }
 
 /** Stores the queue and priority that `change` leaves. The caller answers when that is durable. */
