@@ -16,7 +16,7 @@ import {
 import type { TaskExecutor } from './task-executor';
 
 /** The longest that a result waits for others to travel with. */
-const REPORT_DELAY_MS = 50;
+const REPORT_DELAY_MS = 100;
 /** Tasks that have waited this long go back to the driver, which may have an idle executor. */
 const LONGEST_WAIT_MS = 250;
 /** Tasks that do no I/O would otherwise run on while reports, kills and timers wait. */

@@ -38,7 +38,7 @@ test('short tasks are sent ahead, and long ones are not', () => {
     attempt.runTask(1, { durationMs: 1 });
     attempt.runTask(2, { durationMs: 500 });
   }
-  expect([attempt.held(1)!.length, attempt.held(2)!.length]).toEqual([64, 1]);
+  expect([attempt.held(1)!.length, attempt.held(2)!.length]).toEqual([128, 1]);
 });
 
 test('tasks that waited behind a slow one go to an idle executor', () => {

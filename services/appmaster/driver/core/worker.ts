@@ -6,8 +6,8 @@ import type { TaskSet } from './task-set';
 import type { Place, Whereabouts } from './waiting-tasks';
 
 /** An executor is sent about this much work ahead, so that short tasks never wait for the network. */
-const WORK_AHEAD_MS = 80;
-const LARGEST_WINDOW = 64;
+const WORK_AHEAD_MS = 160;
+const LARGEST_WINDOW = 128;
 
 /** One run of a task, from when it is sent until its executor answers for it, or is gone. */
 export interface Launch {
