@@ -38,6 +38,13 @@ export function fitsIn(size: Resource, room: Resource): boolean {
   return Object.entries(size).every(([name, amount]) => amount <= amountOf(room, name));
 }
 
+/** Whether both name the same resources, in the same amounts. */
+export function isSameResource(a: Resource, b: Resource): boolean {
+  for (const name in a) if (a[name] !== b[name]) return false;
+  for (const name in b) if (a[name] !== b[name]) return false;
+  return true;
+}
+
 /** For people: "2 GB", "1 vcore", "2 gpu". */
 export function formatAmount(name: string, amount: number): string {
   if (name === 'memoryMb') return formatSize(amount);

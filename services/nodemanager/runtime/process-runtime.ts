@@ -113,7 +113,8 @@ export class ProcessRuntime implements RuntimeEffects {
     localizer.release(containerId);
     background.add('tell the services', this.parts.auxiliary.stopContainer(containerId));
     background.add("close a container's logs", logs.end(containerId));
-    for (const path of [work, scratch]) background.tidyUp('remove a folder', () => removeTree(path));
+    for (const path of [work, scratch])
+      background.tidyUp('remove a folder', () => removeTree(path));
   }
 
   removeApplication(applicationId: string): void {

@@ -238,7 +238,7 @@ export class LogStore {
   private async writeStarts(): Promise<void> {
     const { unwritten, closing } = this;
     this.isWriting = true;
-    for (let count = 0; unwritten.size > 0; ) {
+    for (let count = 0; unwritten.size > 0;) {
       const pauseMs = GATHER_STARTS_MS[count < STARTS_OF_A_BUSY_CLUSTER ? 'quiet' : 'busy'];
       await sleep(pauseMs, closing.signal).catch(() => undefined);
       count = 0;

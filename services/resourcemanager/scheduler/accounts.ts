@@ -4,7 +4,7 @@ import type { Ask } from './ask';
 import type { Entry, Lane } from './backlog';
 import type { Partition } from './partition';
 import type { Queue } from './queues/queue';
-import type { Rank } from './rank';
+import { unranked } from './rank';
 import { addTo, type Vector, zero } from './vector';
 
 /** Only `ledger.ts` changes these. */
@@ -61,7 +61,7 @@ export class Share extends Account {
   /** The maximum where it is absolute or tighter than the parent's, and Infinity elsewhere; or no limit at all. */
   ceiling: Vector | undefined;
   fairShare: Vector = zero();
-  rank: Rank = [];
+  readonly rank = unranked();
 
   /** This share, then its ancestors. */
   readonly lineage: readonly Share[];
@@ -119,7 +119,7 @@ export class UserShare extends Account {
 
 /** An application's account. */
 export class Seat extends Account {
-  rank: Rank = [];
+  readonly rank = unranked();
   /** Whether its rank, and those of the queues above it, are out of date. */
   stale = false;
   readonly entries = new Map<Lane, Entry>();

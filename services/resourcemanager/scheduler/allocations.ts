@@ -51,6 +51,8 @@ export function allocate(
     serial: engine.serial++,
     fate: 'running',
     killAtMs: 0,
+    previous: undefined,
+    next: undefined,
   };
   application.allocations.add(allocation);
   book(engine, allocation, 1);
@@ -101,8 +103,9 @@ export function kill(engine: Engine, allocation: Allocation, why: string): void 
 export function release(engine: Engine, allocation: Allocation): void {
   const { application, node, role } = allocation;
   const { partition } = node;
-  invariant(application.allocations.delete(allocation), 'an allocation is released once');
-  setMarked(engine, allocation, false);
+  invariant(allocation.fate !== 'released', 'an allocation is released once');
+  application.allocations.delete(allocation);
+  if (allocation.fate === 'marked') setMarked(engine, allocation, false);
   book(engine, allocation, -1);
   allocation.fate = 'released';
 

@@ -1,7 +1,9 @@
+import { type Linked, LinkedSet } from '../../../lib/linked-set';
 import type { Locality } from '../../../lib/protocol/containers';
 import type { Resource } from '../../../lib/resources';
 import type { Seat } from './accounts';
 import type { Ask, Role } from './ask';
+import type { PassedCheck } from './feasibility';
 import type { SchedulerNode } from './node-pool';
 import type { Partition } from './partition';
 import type { Queue } from './queues/queue';
@@ -32,8 +34,9 @@ export class SchedulerApplication {
   /** Hosts, node ids and racks. */
   readonly blacklist = new Set<string>();
   readonly seats = new Map<Partition, Seat>();
-  readonly allocations = new Set<Allocation>();
+  readonly allocations = new LinkedSet<Allocation>();
   readonly marked = new Set<Allocation>();
+  lastCheck: PassedCheck | undefined;
 
   constructor(
     readonly spec: ApplicationSpec,
@@ -58,7 +61,7 @@ export function compareApplications(a: SchedulerApplication, b: SchedulerApplica
 }
 
 /** Room that an application holds on a node. */
-export interface Allocation {
+export interface Allocation extends Linked<Allocation> {
   readonly application: SchedulerApplication;
   seat: Seat;
   readonly node: SchedulerNode;

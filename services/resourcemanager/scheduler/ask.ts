@@ -5,7 +5,7 @@ import type { Timer } from '../../../lib/timers';
 import type { Seat } from './accounts';
 import type { SchedulerApplication } from './application';
 import type { Entry } from './backlog';
-import { HostRows } from './host-rows';
+import { HostRows, RackRows } from './location-rows';
 import type { Reservation, SchedulerNode } from './node-pool';
 import type { Partition, Shape } from './partition';
 import type { Sleep } from './sleepers';
@@ -32,10 +32,10 @@ export class Ask {
   readonly waits = new Waits();
   relaxToAny = true;
   gang: Gang | undefined;
-  readonly hosts = new HostRows();
-  readonly racks = new Map<string, number>();
-  /** Racks whose rows forbid falling back to them. */
-  readonly closedRacks = new Set<string>();
+  readonly hosts: HostRows;
+  readonly racks: RackRows;
+  /** How many host and rack rows it has. */
+  private placeRows = 0;
   /** The sum of the host and rack rows: no more containers than this have a preference. */
   preferences = 0;
   /** When it first passed up room for the sake of locality, since its last node-local grant. */
@@ -50,6 +50,9 @@ export class Ask {
   entry: Entry | undefined;
   heapIndex = -1;
   reservingAs: Shape | undefined;
+  /** What it is filed under, from its first filing until `unfile`. */
+  laneKey: string | undefined;
+  shapeKey: string | undefined;
   /** How many of its containers are in its seat's `pending`. */
   counted = 0;
 
@@ -74,6 +77,9 @@ export class Ask {
     readonly role: Role,
   ) {
     this.key = askKey(priority, requestId);
+    const { locations } = seat.share.partition.pool;
+    this.hosts = new HostRows(locations);
+    this.racks = new RackRows(locations);
   }
 
   get application(): SchedulerApplication {
@@ -96,12 +102,12 @@ export class Ask {
   }
 
   get rowCount(): number {
-    return (this.count > 0 ? 1 : 0) + this.hosts.counts.size + this.racks.size;
+    return (this.count > 0 ? 1 : 0) + this.placeRows;
   }
 
   countAt(location: string): number {
     if (location === ANY_LOCATION) return this.count;
-    return (isRack(location) ? this.racks : this.hosts.counts).get(location) ?? 0;
+    return (isRack(location) ? this.racks : this.hosts).countAt(location);
   }
 
   setCount(location: string, count: number): void {
@@ -110,30 +116,29 @@ export class Ask {
       if (count === 0) this.passingSinceMs = undefined;
       return;
     }
-    if (!isRack(location)) {
-      this.preferences += count - this.hosts.set(location, count);
-      return;
-    }
-    this.preferences += count - (this.racks.get(location) ?? 0);
-    if (count > 0) {
-      this.racks.set(location, count);
-    } else {
-      this.racks.delete(location);
-      this.closedRacks.delete(location);
-    }
+    const before = (isRack(location) ? this.racks : this.hosts).set(location, count);
+    this.preferences += count - before;
+    this.placeRows += Math.sign(count) - Math.sign(before);
   }
 
   setRelax(location: string, relax: boolean): void {
     if (location === ANY_LOCATION) this.relaxToAny = relax;
-    else if (!relax && this.racks.has(location)) this.closedRacks.add(location);
-    else if (this.closedRacks.size > 0) this.closedRacks.delete(location);
+    else this.racks.setClosed(location, !relax);
+  }
+
+  /** Call before dropping an ask that may have rows left, since they hold their locations' numbers. */
+  dropPreferences(): void {
+    this.hosts.clear();
+    this.racks.clear();
+    this.preferences = this.placeRows = 0;
   }
 
   /** The rows that a grant on this node lowers. */
   rowsUsedBy(node: SchedulerNode, locality: Locality): string[] {
-    const rows = [ANY_LOCATION];
-    if (locality !== 'OFF_SWITCH' && this.racks.has(node.rack)) rows.push(node.rack);
-    if (locality === 'NODE_LOCAL') rows.push(this.hosts.counts.has(node.id) ? node.id : node.host);
+    if (locality === 'OFF_SWITCH') return [ANY_LOCATION];
+    const rows = this.racks.counts.has(node.atRack) ? [ANY_LOCATION, node.rack] : [ANY_LOCATION];
+    if (locality === 'NODE_LOCAL')
+      rows.push(this.hosts.counts.has(node.atId) ? node.id : node.host);
     return rows;
   }
 }

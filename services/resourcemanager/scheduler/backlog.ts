@@ -5,7 +5,7 @@ import type { Seat, Share } from './accounts';
 import { type Ask, compareAsks } from './ask';
 import type { Engine } from './engine';
 import type { Shape } from './partition';
-import { byRank, compareRanks } from './rank';
+import { byRank, compareRanks, copyRank } from './rank';
 import { insertInOrder, removeFrom, reorder, restoreOrder } from './short-lists';
 
 const MOST_LANES_FOR_INSERTION = 32;
@@ -99,16 +99,18 @@ export function wakeLineage(leaf: Share): void {
   for (let share: Share | undefined = leaf; share; share = share.parent) wakeLanes(share);
 }
 
+function laneKeyOf(engine: Engine, { seat, gang, key, role, size }: Ask): string {
+  if (gang) return `gang ${seat.application.serial} ${key}`;
+  return `${role} ${size.join()} ${engine.policy.limitsUsers(seat.share) ? seat.user.name : ''}`;
+}
+
 function enterLane(engine: Engine, ask: Ask): void {
   const { seat, partition } = ask;
   const { share } = seat;
-  const shape = partition.shapeOf(ask.size);
-  const user = engine.policy.limitsUsers(share) ? seat.user.name : '';
-  const key = ask.gang
-    ? `gang ${ask.application.serial} ${ask.key}`
-    : `${ask.role} ${shape.key} ${user}`;
+  const key = (ask.laneKey ??= laneKeyOf(engine, ask));
   let lane = share.lanes.get(key);
   if (!lane) {
+    const shape = partition.shapeOf(ask);
     lane = {
       key,
       share,
@@ -166,6 +168,7 @@ function stopReserving(ask: Ask, shape: Shape): void {
 export function unfile(ask: Ask): void {
   if (ask.entry) leaveLane(ask, ask.entry);
   if (ask.reservingAs) stopReserving(ask, ask.reservingAs);
+  ask.laneKey = ask.shapeKey = undefined;
 }
 
 /** Puts the ask wherever its present state says that it belongs. */
@@ -173,7 +176,7 @@ export function refile(engine: Engine, ask: Ask): void {
   const awake = ask.application.phase === 'admitted' && !ask.sleep;
   const reserves = awake && ask.reserved > 0 && !ask.gang;
   if (reserves && !ask.reservingAs) {
-    ask.reservingAs = ask.partition.shapeOf(ask.size);
+    ask.reservingAs = ask.partition.shapeOf(ask);
     ask.reservingAs.reservers.add(ask);
     ask.partition.changed = true;
   }
@@ -186,7 +189,7 @@ export function refile(engine: Engine, ask: Ask): void {
 export function rerankSeat(engine: Engine, seat: Seat): void {
   const rank = engine.policy.rankApplication(seat);
   if (compareRanks(rank, seat.rank) === 0) return;
-  seat.rank = rank;
+  copyRank(seat.rank, rank);
   for (const entry of seat.entries.values()) {
     entry.lane.entries.update(entry);
     findHead(entry.lane);
@@ -198,7 +201,7 @@ export function rerankShare(engine: Engine, share: Share): void {
   if (!siblings) return;
   const rank = engine.policy.rankQueue(share);
   if (compareRanks(rank, share.rank) === 0) return;
-  share.rank = rank;
+  copyRank(share.rank, rank);
   if (siblings.length < 2 || !isAwake(share)) return;
   reorder(siblings, siblings.indexOf(share), byRank);
 }

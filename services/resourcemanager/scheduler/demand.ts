@@ -8,7 +8,7 @@ import { type AskRows, checkBlacklist, prepareRows } from './ask-rows';
 import { refile, unfile } from './backlog';
 import { dropClaims, overrideLowerClaims, unreserve, unreserveOne } from './claims';
 import { type Engine, partitionOf } from './engine';
-import { checkRequest } from './feasibility';
+import { checkRow } from './feasibility';
 import { seatOf, setPending } from './ledger';
 import { localityOn } from './placement';
 import { isSame } from './vector';
@@ -30,12 +30,12 @@ function trackGang(ask: Ask, waits: boolean): void {
 export function changeAsk(engine: Engine, ask: Ask, change: () => void = () => undefined): void {
   const { application } = ask;
   engine.sleepers.remove(ask);
-  application.rowCount -= ask.rowCount;
+  const rowsBefore = ask.rowCount;
   change();
   ask.waits.follow(ask.count, engine.clock.nowMs);
-  application.rowCount += ask.rowCount;
+  application.rowCount += ask.rowCount - rowsBefore;
   if (ask.rowCount > 0) {
-    application.asks.set(ask.key, ask);
+    if (rowsBefore === 0) application.asks.set(ask.key, ask);
   } else {
     application.asks.delete(ask.key);
     engine.sleepers.forget(ask);
@@ -65,7 +65,7 @@ function setTerms(
   seat: Seat,
   gang: Gang | undefined,
 ): void {
-  const size = engine.types.toVector(resource);
+  const size = resource === ask.resource ? ask.size : engine.types.toVector(resource);
   if (seat === ask.seat && isSame(size, ask.size) && gang?.onePerNode === ask.gang?.onePerNode)
     return;
   suspendAsk(engine, ask);
@@ -128,6 +128,7 @@ function applyRows(
 
 /** After its rows or its blacklist have changed. */
 function dropUnusableReservations(engine: Engine, ask: Ask): void {
+  if (ask.reserved === 0) return;
   for (const reservation of ask.reservations) {
     if (localityOn(ask, reservation.node)) continue;
     if (ask.gang) dropClaims(engine, ask);
@@ -144,24 +145,20 @@ export function changeDemand(
 ): void {
   const { blacklistAdditions: additions, blacklistRemovals: removals } = change;
   const prepared = prepareRows(application, change.ask, unseen, (row) =>
-    checkRequest(engine, application.queue, {
-      isRecovered: application.spec.isRecovered,
-      resource: row.capability,
-      label: labelFor(application, row.label),
-      gang: row.gang && { ...row.gang, members: row.numContainers },
-      application,
-    }),
+    checkRow(engine, application, row, labelFor(application, row.label)),
   );
   checkBlacklist(application, additions);
 
   for (const location of additions) application.blacklist.add(location);
   for (const location of removals) application.blacklist.delete(location);
-  const changed = new Set(prepared.map((rows) => applyRows(engine, application, rows)));
-  for (const ask of additions.length + removals.length > 0 ? application.asks.values() : []) {
-    ask.noRoomAt = ask.hopelessAt = -1;
-    ask.partition.changed = true;
-    engine.sleepers.wake(ask);
-    changed.add(ask);
+  let changed = prepared.map((rows) => applyRows(engine, application, rows));
+  if (additions.length + removals.length > 0) {
+    for (const ask of application.asks.values()) {
+      ask.noRoomAt = ask.hopelessAt = -1;
+      ask.partition.changed = true;
+      engine.sleepers.wake(ask);
+    }
+    changed = [...new Set([...changed, ...application.asks.values()])];
   }
   for (const ask of changed) {
     dropUnusableReservations(engine, ask);
@@ -171,7 +168,10 @@ export function changeDemand(
 
 /** Forgets its asks and its blacklist. What it holds stays booked until released. */
 export function clearDemand(engine: Engine, application: SchedulerApplication): void {
-  for (const ask of application.asks.values()) suspendAsk(engine, ask);
+  for (const ask of application.asks.values()) {
+    suspendAsk(engine, ask);
+    ask.dropPreferences();
+  }
   application.asks.clear();
   application.rowCount = 0;
   application.blacklist.clear();

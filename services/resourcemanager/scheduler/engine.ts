@@ -5,6 +5,7 @@ import type { Timers } from '../../../lib/timers';
 import type { Seat } from './accounts';
 import type { WaitingRoom } from './admission';
 import type { Allocation, Grant, SchedulerApplication } from './application';
+import type { Locations } from './locations';
 import { Partition } from './partition';
 import type { Policy } from './policies/policy';
 import type { Queue } from './queues/queue';
@@ -37,6 +38,7 @@ export interface Engine {
   readonly clock: SchedulerClock;
   readonly types: ResourceTypes;
   readonly sizes: Sizes;
+  readonly locations: Locations;
   config: QueuesConfig;
   policy: Policy;
   readonly root: Queue;
@@ -62,7 +64,7 @@ export function partitionOf(engine: Engine, label: string): Partition {
   if (engine.partitions.size > MOST_LABELS) {
     throw new HeddleError('LIMIT_REACHED', `The cluster has ${MOST_LABELS} labels, its limit.`);
   }
-  const partition = new Partition(label);
+  const partition = new Partition(label, engine.locations);
   engine.partitions.set(label, partition);
   return partition;
 }

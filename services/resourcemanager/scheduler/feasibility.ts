@@ -1,14 +1,21 @@
 /** Refuses at once a request that could never be granted, however long it waited. */
 import { HeddleError } from '../../../lib/errors';
 import { abridge, checkLimit, LIMITS } from '../../../lib/limits';
-import type { Gang } from '../../../lib/protocol/allocate';
+import type { Gang, ResourceRequest } from '../../../lib/protocol/allocate';
 import type { PlannedRequest } from '../../../lib/protocol/applications';
 import { checkLabel } from '../../../lib/protocol/nodes';
-import { fitsIn, formatResource, NO_RESOURCE, type Resource } from '../../../lib/resources';
+import {
+  fitsIn,
+  formatResource,
+  isSameResource,
+  NO_RESOURCE,
+  type Resource,
+} from '../../../lib/resources';
 import type { SchedulerApplication } from './application';
 import { slotsIn } from './claims';
 import { type Engine, partitionOf } from './engine';
 import { refreshEntitlements } from './ledger';
+import type { Partition } from './partition';
 import type { Queue } from './queues/queue';
 import { describeNodes, impossible } from './sizes';
 import { exceeds, isZero, minus, type Vector, zero } from './vector';
@@ -169,6 +176,55 @@ export function checkRequest(engine: Engine, queue: Queue, request: Request): Re
   checkNodes(engine, request, resource);
   checkQueue(engine, queue, request, resource);
   return resource;
+}
+
+/** A request that was found possible, and what that rested on. */
+export interface PassedCheck {
+  readonly asked: Resource;
+  readonly granted: Resource;
+  readonly queue: Queue;
+  readonly partition: Partition;
+  readonly sizesVersion: number;
+  readonly entitlements: number;
+}
+
+function stillHolds(
+  engine: Engine,
+  { partition, sizesVersion, entitlements }: PassedCheck,
+): boolean {
+  const isCurrent = !partition.entitlementsStale && partition.entitlements === entitlements;
+  return isCurrent && engine.sizes.version === sizesVersion;
+}
+
+/** `checkRequest` for a `*` row. Most change only a count, and are spared a second check. */
+export function checkRow(
+  engine: Engine,
+  application: SchedulerApplication,
+  { capability: asked, gang, numContainers: members }: ResourceRequest,
+  label: string,
+): Resource {
+  const { queue, lastCheck: last } = application;
+  const isRepeat = !gang && last?.queue === queue && last.partition.label === label;
+  if (isRepeat && isSameResource(last.asked, asked) && stillHolds(engine, last))
+    return last.granted;
+  const granted = checkRequest(engine, queue, {
+    label,
+    application,
+    isRecovered: application.spec.isRecovered,
+    resource: asked,
+    gang: gang && { ...gang, members },
+  });
+  const partition = partitionOf(engine, label);
+  const { entitlements } = partition;
+  application.lastCheck = {
+    asked,
+    granted,
+    queue,
+    partition,
+    entitlements,
+    sizesVersion: engine.sizes.version,
+  };
+  return granted;
 }
 
 /** Checks what a submission's ApplicationMaster will ask for, each request by itself. */

@@ -117,6 +117,7 @@ export function refreshEntitlements(engine: Engine, partition: Partition): Share
     total,
   );
   partition.entitlementsStale = false;
+  partition.entitlements++;
   partition.fairSharesStale = partition.changed = true;
   for (const share of root.subtree) {
     rerankShare(engine, share);

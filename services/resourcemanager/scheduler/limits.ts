@@ -26,10 +26,8 @@ function queueRefusal(ask: Ask, share: Share): LimitRefusal | undefined {
     : undefined;
 }
 
-function policyRefusal(engine: Engine, ask: Ask): LimitRefusal | undefined {
-  const { share: leaf } = ask.seat;
-  const own = engine.policy.limitsUsers(leaf) ? engine.policy.refusals(ask)[0] : undefined;
-  return own && { share: leaf, ...own };
+function isRefusedByPolicy({ policy }: Engine, ask: Ask): boolean {
+  return policy.limitsUsers(ask.seat.share) && policy.refusals(ask).length > 0;
 }
 
 function firstQueueRefusal(ask: Ask): LimitRefusal | undefined {
@@ -44,10 +42,12 @@ function firstQueueRefusal(ask: Ask): LimitRefusal | undefined {
  * The first limit that stops the lane's first ask. The policy's come first: an ask that they stop
  * has no claim on a queue's room. Their consent holds until something in the leaf changes.
  */
-export function laneRefusal(engine: Engine, lane: Lane): LimitRefusal | undefined {
+export function laneRefusal(
+  engine: Engine,
+  lane: Lane,
+): Pick<LimitRefusal, 'kind' | 'share'> | undefined {
   if (lane.allowedAt !== lane.share.wakings) {
-    const refusal = policyRefusal(engine, lane.head);
-    if (refusal) return refusal;
+    if (isRefusedByPolicy(engine, lane.head)) return { kind: 'policy', share: lane.share };
     lane.allowedAt = lane.share.wakings;
   }
   return firstQueueRefusal(lane.head);

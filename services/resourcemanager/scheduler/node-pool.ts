@@ -1,5 +1,6 @@
 import { parseAddress } from '../../../lib/address';
 import type { Ask } from './ask';
+import { type Locations, NOWHERE } from './locations';
 import type { Partition } from './partition';
 import { RoomIndex, Slot } from './room-index';
 import { addTo, type Vector, zero } from './vector';
@@ -16,6 +17,10 @@ export interface Reservation {
 export class SchedulerNode {
   readonly host: string;
   rack = '';
+  /** The numbers of its id, host and rack, while it accepts work. */
+  atId = NOWHERE;
+  atHost = NOWHERE;
+  atRack = NOWHERE;
   capacity: Vector = zero();
   /** Its capacity less its containers and its reservation, so negative while that is unmet. */
   readonly free: number[] = zero();
@@ -64,15 +69,17 @@ export class NodePool {
   /** Rises whenever a node comes, goes or changes its rack. */
   topology = 0;
   readonly index = new RoomIndex<SchedulerNode>();
-  private readonly byLocation = new Map<string, SchedulerNode[]>();
-  private readonly racks = new Map<string, Rack>();
+  private readonly byLocation: (SchedulerNode[] | undefined)[] = [];
+  private readonly racks = new Map<number, Rack>();
+
+  constructor(readonly locations: Locations) {}
 
   /** The accepting nodes on a host, or the one with this node id. */
-  nodesAt(location: string): readonly SchedulerNode[] {
-    return this.byLocation.get(location) ?? NO_NODES;
+  nodesAt(location: number): readonly SchedulerNode[] {
+    return this.byLocation[location] ?? NO_NODES;
   }
 
-  rackIndex(rack: string): RoomIndex<SchedulerNode> | undefined {
+  rackIndex(rack: number): RoomIndex<SchedulerNode> | undefined {
     return this.racks.get(rack)?.index;
   }
 
@@ -97,15 +104,18 @@ export class NodePool {
     if (count < 0) this.openings++;
     if (!node.accepting) return;
     this.index.place(node.inPool);
-    if (!node.inRack.isStale) this.rackIndex(node.rack)?.place(node.inRack);
+    if (!node.inRack.isStale) this.rackIndex(node.atRack)?.place(node.inRack);
   }
 
   private list(node: SchedulerNode): void {
     this.nodes.add(node);
-    for (const location of [node.id, node.host])
-      this.byLocation.set(location, [...this.nodesAt(location), node]);
-    const rack = this.racks.get(node.rack) ?? { index: new RoomIndex(), nodes: 0 };
-    this.racks.set(node.rack, rack);
+    node.atId = this.locations.hold(node.id);
+    node.atHost = this.locations.hold(node.host);
+    node.atRack = this.locations.hold(node.rack);
+    for (const location of [node.atId, node.atHost])
+      this.byLocation[location] = this.nodesAt(location).concat(node);
+    const rack = this.racks.get(node.atRack) ?? { index: new RoomIndex(), nodes: 0 };
+    this.racks.set(node.atRack, rack);
     rack.nodes++;
     rack.index.place(node.inRack);
     this.index.place(node.inPool);
@@ -113,14 +123,15 @@ export class NodePool {
 
   private unlist(node: SchedulerNode): void {
     this.nodes.delete(node);
-    for (const location of [node.id, node.host]) {
+    for (const location of [node.atId, node.atHost]) {
       const others = this.nodesAt(location).filter((other) => other !== node);
-      if (others.length > 0) this.byLocation.set(location, others);
-      else this.byLocation.delete(location);
+      this.byLocation[location] = others.length > 0 ? others : undefined;
     }
-    const rack = this.racks.get(node.rack);
+    const rack = this.racks.get(node.atRack);
     rack?.index.remove(node.inRack);
-    if (rack && --rack.nodes === 0) this.racks.delete(node.rack);
+    if (rack && --rack.nodes === 0) this.racks.delete(node.atRack);
     this.index.remove(node.inPool);
+    for (const location of [node.atId, node.atHost, node.atRack]) this.locations.drop(location);
+    node.atId = node.atHost = node.atRack = NOWHERE;
   }
 }

@@ -1,5 +1,6 @@
 import type { Allocation } from './application';
 import type { Ask } from './ask';
+import type { Locations } from './locations';
 import { NodePool, type Reservation } from './node-pool';
 import type { Vector } from './vector';
 
@@ -17,13 +18,15 @@ export interface Shape {
 
 /** The nodes that have one label, and the work in hand on them. */
 export class Partition {
-  readonly pool = new NodePool();
+  readonly pool: NodePool;
   readonly shapes = new Map<string, Shape>();
   /** Whether a turn might do something. */
   changed = false;
   /** Whether guarantees and maximums, or only fair shares, have to be worked out again. */
   entitlementsStale = true;
   fairSharesStale = true;
+  /** Rises whenever guarantees and maximums have been worked out. */
+  entitlements = 0;
 
   /** Reservations that may have become ready, and those that wait only for a queue's maximum. */
   readonly ripening = new Set<Reservation>();
@@ -38,18 +41,19 @@ export class Partition {
   /** Marked for preemption, in the order of marking. */
   readonly marked = new Set<Allocation>();
 
-  constructor(readonly label: string) {}
+  constructor(
+    readonly label: string,
+    locations: Locations,
+  ) {
+    this.pool = new NodePool(locations);
+  }
 
-  shapeOf(size: Vector): Shape {
-    const key = size.join();
-    const shape = this.shapes.get(key) ?? {
-      key,
-      size,
-      lanes: 0,
-      awakeLanes: 0,
-      reservers: new Set(),
-      noRoomAt: -1,
-    };
+  shapeOf(ask: Ask): Shape {
+    const { size } = ask;
+    const key = (ask.shapeKey ??= size.join());
+    const known = this.shapes.get(key);
+    if (known) return known;
+    const shape = { key, size, lanes: 0, awakeLanes: 0, reservers: new Set<Ask>(), noRoomAt: -1 };
     this.shapes.set(key, shape);
     return shape;
   }

@@ -1,9 +1,10 @@
 /** Chooses the node for an ask whose turn has come: a wanted host, else its rack, else any. */
-import { ANY_LOCATION } from '../../../lib/protocol/allocate';
 import type { Locality } from '../../../lib/protocol/containers';
 import type { Ask } from './ask';
 import type { NodePool, SchedulerNode } from './node-pool';
 import { fits, zero } from './vector';
+
+export const ANY_RACK = -2;
 
 export interface Placement {
   readonly node: SchedulerNode;
@@ -13,8 +14,8 @@ export interface Placement {
 /** There is room, but none that the ask will take. This says what could change that. */
 export interface Pass {
   readonly node?: undefined;
-  /** Room on a host that it wants, on one of these racks, or at `*` for anywhere. */
-  readonly locations: readonly string[];
+  /** Room on a host that it wants, or on one of these racks, which may be ANY_RACK. */
+  readonly locations: readonly number[];
   /** The time at which it lowers its demands. */
   readonly untilMs: number | undefined;
 }
@@ -43,19 +44,21 @@ function onWantedHost(ask: Ask, pool: NodePool, roomy: Roomy): SchedulerNode | u
 }
 
 /** It may fall back to the racks that it names, and to those of its hosts that it does not. */
-function isOpenRack(ask: Ask, pool: NodePool, rack: string): boolean {
-  if (ask.preferences === 0 || ask.closedRacks.has(rack)) return false;
-  return ask.racks.has(rack) || (ask.relaxToAny && ask.hosts.racksIn(pool).has(rack));
+function isOpenRack(ask: Ask, pool: NodePool, rack: number): boolean {
+  if (ask.preferences === 0 || ask.racks.isClosed(rack)) return false;
+  return ask.racks.counts.has(rack) || (ask.relaxToAny && ask.hosts.racksIn(pool).has(rack));
 }
 
-function openRacks(ask: Ask, pool: NodePool): string[] {
-  const racks = [...ask.racks.keys()];
-  for (const rack of ask.hosts.racksIn(pool).keys()) if (!ask.racks.has(rack)) racks.push(rack);
-  return racks.filter((rack) => isOpenRack(ask, pool, rack));
+function openRacks({ racks, hosts, relaxToAny }: Ask, pool: NodePool): number[] {
+  const open: number[] = [];
+  for (const rack of racks.counts.keys()) if (!racks.isClosed(rack)) open.push(rack);
+  if (!relaxToAny) return open;
+  for (const rack of hosts.racksIn(pool).keys()) if (!racks.counts.has(rack)) open.push(rack);
+  return open;
 }
 
 function onOpenRack(ask: Ask, pool: NodePool, roomy: Roomy): SchedulerNode | undefined {
-  if (roomy) return roomy.find((node) => isOpenRack(ask, pool, node.rack) && ask.tolerates(node));
+  if (roomy) return roomy.find((node) => isOpenRack(ask, pool, node.atRack) && ask.tolerates(node));
   for (const rack of openRacks(ask, pool)) {
     const node = pool.rackIndex(rack)?.find(ask.size, (candidate) => ask.tolerates(candidate));
     if (node) return node;
@@ -64,9 +67,9 @@ function onOpenRack(ask: Ask, pool: NodePool, roomy: Roomy): SchedulerNode | und
 }
 
 function anywhere(ask: Ask, pool: NodePool, nowMs: number): SchedulerNode | undefined {
-  const { avoid, closedRacks, size } = ask;
+  const { avoid, racks, size } = ask;
   const allowed = (node: SchedulerNode): boolean =>
-    ask.tolerates(node) && !closedRacks.has(node.rack);
+    ask.tolerates(node) && !racks.isClosed(node.atRack);
   if (!avoid) return pool.index.find(size, allowed);
   const other = pool.index.find(size, (node) => allowed(node) && !avoid.nodeIds.has(node.id));
   return other ?? (nowMs >= avoid.untilMs ? pool.index.find(size, allowed) : undefined);
@@ -119,7 +122,7 @@ export function place(
   const far = anywhere(ask, pool, nowMs);
   if (far) return { node: far, locality: 'OFF_SWITCH' };
   const untilMs = ask.avoid && nowMs < ask.avoid.untilMs ? ask.avoid.untilMs : undefined;
-  return { locations: [ANY_LOCATION], untilMs };
+  return { locations: [ANY_RACK], untilMs };
 }
 
 /** What a grant on `node` would count as, leaving delays aside; undefined if it may not go there. */
@@ -127,8 +130,8 @@ export function localityOn(ask: Ask, node: SchedulerNode): Locality | undefined 
   if (!ask.tolerates(node)) return undefined;
   if (ask.gang) return 'OFF_SWITCH';
   if (ask.hosts.countOn(node) > 0) return 'NODE_LOCAL';
-  if (ask.closedRacks.has(node.rack)) return undefined;
-  if (isOpenRack(ask, node.partition.pool, node.rack)) return 'RACK_LOCAL';
+  if (ask.racks.isClosed(node.atRack)) return undefined;
+  if (isOpenRack(ask, node.partition.pool, node.atRack)) return 'RACK_LOCAL';
   return ask.relaxToAny ? 'OFF_SWITCH' : undefined;
 }
 
@@ -144,7 +147,7 @@ export function usableNode(
     const node = pool.nodesAt(location).find(usable);
     if (node) return node;
   }
-  for (const rack of ask.racks.keys()) {
+  for (const rack of ask.racks.counts.keys()) {
     const node = pool.rackIndex(rack)?.find(zero(), usable);
     if (node) return node;
   }

@@ -39,6 +39,7 @@ import {
 } from './engine';
 import type { Finding } from './explain';
 import { refreshEntitlements, seatOf } from './ledger';
+import { Locations } from './locations';
 import {
   checkMove,
   endApplication,
@@ -93,6 +94,7 @@ export class Scheduler {
       clock,
       types,
       sizes: new Sizes(settings),
+      locations: new Locations(),
       config: queues.config,
       policy: this.policyFor(settings, types),
       root: new Queue('root', undefined, 0, definitionOf(queues.config.root)),

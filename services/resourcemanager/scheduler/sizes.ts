@@ -61,6 +61,8 @@ export interface SizeScope {
  * only the settings limit a size.
  */
 export class Sizes {
+  /** Rises whenever a node comes or goes. */
+  version = 0;
   /** A cluster has few. */
   private readonly kinds = new Map<string, NodeKind>();
 
@@ -109,6 +111,7 @@ export class Sizes {
     const key = JSON.stringify([label, capacity]);
     const kind = this.kinds.get(key) ?? { label, capacity, nodes: 0 };
     kind.nodes += change;
+    this.version++;
     if (kind.nodes > 0) this.kinds.set(key, kind);
     else this.kinds.delete(key);
   }

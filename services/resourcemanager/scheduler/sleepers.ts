@@ -1,8 +1,7 @@
-import { ANY_LOCATION } from '../../../lib/protocol/allocate';
 import type { Timer, Timers } from '../../../lib/timers';
 import type { Ask } from './ask';
 import type { SchedulerNode } from './node-pool';
-import type { Pass } from './placement';
+import { ANY_RACK, type Pass } from './placement';
 
 export interface Sleep {
   readonly ask: Ask;
@@ -24,9 +23,9 @@ export class Sleepers {
    * An ask is listed under its hosts from its first sleep on, awake or not, as listing them afresh
    * for each sleep would cost far more.
    */
-  private readonly byHost = new Map<string, number[]>();
-  /** Sleeps by the racks that they wait for, or under `*`. */
-  private readonly byRack = new Map<string, Sleep[]>();
+  private readonly byHost: (number[] | undefined)[] = [];
+  /** Sleeps by the racks that they wait for, or under ANY_RACK. */
+  private readonly byRack = new Map<number, Sleep[]>();
   /** The entries in those lists, and those of them whose sleep goes on. */
   private listed = 0;
   private needed = 0;
@@ -89,15 +88,15 @@ export class Sleepers {
 
   /** After room has been freed on `node`, or it has come or gone. */
   wakeFor(node: SchedulerNode): void {
-    if (this.count === 0) return;
-    this.wakeOnHost(node.id);
-    this.wakeOnHost(node.host);
-    this.wakeOnRack(node.rack);
-    this.wakeOnRack(ANY_LOCATION);
+    if (this.count === 0 || !node.accepting) return;
+    this.wakeOnHost(node.atId);
+    this.wakeOnHost(node.atHost);
+    this.wakeOnRack(node.atRack);
+    this.wakeOnRack(ANY_RACK);
   }
 
-  private wakeOnHost(location: string): void {
-    const ids = this.byHost.get(location);
+  private wakeOnHost(location: number): void {
+    const ids = this.byHost[location];
     if (!ids) return;
     for (const id of ids) {
       const ask = this.sleeping[id];
@@ -105,7 +104,7 @@ export class Sleepers {
     }
   }
 
-  private wakeOnRack(location: string): void {
+  private wakeOnRack(location: number): void {
     const sleeps = this.byRack.get(location);
     for (let sleep = sleeps?.pop(); sleep; sleep = sleeps?.pop()) {
       this.listed--;
@@ -122,11 +121,11 @@ export class Sleepers {
     }
   }
 
-  private list({ sleeperId }: Ask, location: string, listed: boolean): void {
-    const ids = this.byHost.get(location);
-    if (!ids) this.byHost.set(location, [sleeperId]);
+  private list({ sleeperId }: Ask, location: number, listed: boolean): void {
+    const ids = this.byHost[location];
+    if (!ids) this.byHost[location] = [sleeperId];
     else if (listed) ids.push(sleeperId);
-    else if (ids.length === 1) this.byHost.delete(location);
+    else if (ids.length === 1) this.byHost[location] = undefined;
     else {
       ids[ids.indexOf(sleeperId)] = ids.at(-1) ?? 0;
       ids.pop();

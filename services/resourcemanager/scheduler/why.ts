@@ -88,7 +88,7 @@ function blacklisted({ application }: Ask, which: string): Finding {
 }
 
 function locality(engine: Engine, ask: Ask): Finding {
-  const wanted = list([...ask.hosts.counts.keys(), ...ask.racks.keys()]);
+  const wanted = list([...ask.hosts.names, ...ask.racks.names]);
   const untilMs = engine.sleepers.wakesAtMs(ask);
   if (untilMs !== undefined) {
     const where = ask.avoid ? 'a node on which it has not failed' : wanted;
@@ -171,8 +171,7 @@ function explainRoom(engine: Engine, ask: Ask): Finding[] {
   if (unlisted(whenEmpty) < step) findings.push(blacklisted(ask, 'the nodes that could hold it'));
   else if (anywhere >= step && unlisted((node) => node.vacant) < step)
     findings.push(blacklisted(ask, 'the nodes that have room'));
-  if (!ask.gang && (!ask.relaxToAny || ask.closedRacks.size > 0))
-    findings.push(locality(engine, ask));
+  if (!ask.gang && (!ask.relaxToAny || ask.racks.hasClosed)) findings.push(locality(engine, ask));
 
   for (const node of ask.partition.pool.nodes) {
     const by = node.reservation?.ask ?? (ask.role === 'master' ? node.closedFor : undefined);

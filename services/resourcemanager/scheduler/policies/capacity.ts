@@ -1,5 +1,5 @@
 import type { PreemptionConfig } from '../../../../lib/queues/config';
-import { heldBy, type Seat, type Share } from '../accounts';
+import type { Seat, Share } from '../accounts';
 import type { Ask } from '../ask';
 import type { Rank } from '../rank';
 import { combine, dominantRatio, isZero, minus, type Vector } from '../vector';
@@ -58,7 +58,10 @@ export class CapacityPolicy implements Policy {
   masterLimits(leaf: Share, user: string, amShare: number): { queue: Vector; user: Vector } {
     const { userLimitFactor, userLimitPercent } = leaf.queue.settings;
     const up = (amount: number, index: number): number => roundUp(amount, this.minimum[index]);
-    const queue = combine(leaf.guaranteed, this.queueLimit(leaf), Math.max).map((amount, index) =>
+    const limit = (leaf.lineage.at(-1) ?? leaf).maximum.map((_, index) =>
+      this.queueLimit(leaf, index),
+    );
+    const queue = combine(leaf.guaranteed, limit, Math.max).map((amount, index) =>
       up(amount * amShare, index),
     );
     const usersPart = Math.min(
@@ -77,16 +80,14 @@ export class CapacityPolicy implements Policy {
 
   headroom({ share, user }: Seat): Vector {
     const root = share.lineage.at(-1) ?? share;
-    const free = minus(share.partition.pool.total, heldBy(root));
-    const inQueue = minus(this.queueLimit(share), share.used);
-    return free.map((amount, index) => {
-      const ofUser = this.users.applyIn(share)
+    const limitsUsers = this.users.applyIn(share);
+    return share.partition.pool.total.map((total, index) => {
+      const free = total - (root.used[index] ?? 0) + (root.reserved[index] ?? 0);
+      const inQueue = this.queueLimit(share, index) - (share.used[index] ?? 0);
+      const ofUser = limitsUsers
         ? this.users.limit(share, user.name, index, 0) - (user.used[index] ?? 0)
         : Infinity;
-      return Math.max(
-        0,
-        Math.min(amount, roundDown(Math.min(ofUser, inQueue[index] ?? 0), this.minimum[index])),
-      );
+      return Math.max(0, Math.min(free, roundDown(Math.min(ofUser, inQueue), this.minimum[index])));
     });
   }
 
@@ -99,11 +100,10 @@ export class CapacityPolicy implements Policy {
   }
 
   /** The most that the queue could hold without taking anything from the others. */
-  private queueLimit({ parent, maximum, used }: Share): Vector {
-    if (!parent) return maximum;
-    return this.queueLimit(parent).map((above, index) => {
-      const left = above - (parent.used[index] ?? 0) + (used[index] ?? 0);
-      return Math.min(maximum[index] ?? 0, roundDown(Math.max(0, left), this.minimum[index]));
-    });
+  private queueLimit({ parent, maximum, used }: Share, index: number): number {
+    const own = maximum[index] ?? 0;
+    if (!parent) return own;
+    const left = this.queueLimit(parent, index) - (parent.used[index] ?? 0) + (used[index] ?? 0);
+    return Math.min(own, roundDown(Math.max(0, left), this.minimum[index]));
   }
 }

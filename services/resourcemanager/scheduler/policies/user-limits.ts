@@ -62,49 +62,52 @@ export class UserLimits {
 
   /** The limit in one resource, as it would be if the user held `extra` more. */
   limit(leaf: Share, user: string, index: number, extra: number): number {
-    return this.round(
-      leaf,
-      user,
-      index,
-      Math.min(this.evenPart(leaf, index, extra), this.cap(leaf, index)),
-    );
+    const amount = Math.min(this.evenPart(leaf, index, extra), this.cap(leaf, index));
+    return this.round(weightOf(leaf, user), index, amount);
   }
 
   ceiling(leaf: Share, user: string): Vector | undefined {
     if (leaf.queue.settings.userLimitFactor === Infinity) return undefined;
     return leaf.partition.pool.total.map((_, index) =>
-      this.round(leaf, user, index, this.cap(leaf, index)),
+      this.round(weightOf(leaf, user), index, this.cap(leaf, index)),
     );
   }
 
   /** As in YARN, a user is refused only when already above the limit, so may overshoot by one. */
-  refusal({ seat: { share: leaf, user }, size, step }: Ask): PolicyRefusal | undefined {
+  refusal(ask: Ask): PolicyRefusal | undefined {
+    const { seat, size, step } = ask;
+    const { share: leaf, user } = seat;
+    const weight = weightOf(leaf, user.name);
     const dominant = dominantDimension(leaf, size);
     for (let index = 0; index < size.length; index++) {
       const amount = size[index] ?? 0;
       if (amount === 0) continue;
       const extra = (step - 1) * amount;
       const used = user.used[index] ?? 0;
-      const byCap = this.round(leaf, user.name, index, this.cap(leaf, index));
+      const byCap = this.round(weight, index, this.cap(leaf, index));
       const byShare =
         index === dominant
-          ? this.round(leaf, user.name, index, this.evenPart(leaf, index, extra))
+          ? this.round(weight, index, this.evenPart(leaf, index, extra))
           : Infinity;
       if (used + extra <= Math.min(byCap, byShare)) continue;
       // Otherwise users whose gangs each exceed an even part would wait for each other for ever.
       const isIdle = used === (user.masters[index] ?? 0) && used + extra <= byCap;
-      if (isIdle && used <= this.round(leaf, user.name, index, this.evenPart(leaf, index, 0)))
-        continue;
-      return {
-        kind: 'user-limit',
-        dimension: index,
-        used,
-        limit: Math.min(byCap, byShare),
-        activeUsers: leaf.activeUsers.size,
-        changes: () => this.changes(leaf, user.name, size, step),
-      };
+      if (isIdle && used <= this.round(weight, index, this.evenPart(leaf, index, 0))) continue;
+      return this.describe(ask, index, Math.min(byCap, byShare));
     }
     return undefined;
+  }
+
+  private describe({ seat, size, step }: Ask, dimension: number, limit: number): PolicyRefusal {
+    const { share: leaf, user } = seat;
+    return {
+      kind: 'user-limit',
+      dimension,
+      limit,
+      used: user.used[dimension] ?? 0,
+      activeUsers: leaf.activeUsers.size,
+      changes: () => this.changes(leaf, user.name, size, step),
+    };
   }
 
   private changes(leaf: Share, name: string, size: Vector, step: number): SettingChange[] {
@@ -122,7 +125,7 @@ export class UserLimits {
     const extra = (step - 1) * (size[dominant] ?? 0);
     const overShare =
       (leaf.users.get(name)?.used[dominant] ?? 0) + extra >
-      this.round(leaf, name, dominant, this.evenPart(leaf, dominant, extra));
+      this.round(weight, dominant, this.evenPart(leaf, dominant, extra));
     if (weight < 1) return [];
     const changes: SettingChange[] = [];
     if (factor > userLimitFactor)
@@ -159,10 +162,7 @@ export class UserLimits {
     return Math.max(even, Math.ceil((current * leaf.queue.settings.userLimitPercent) / 100));
   }
 
-  private round(leaf: Share, user: string, index: number, amount: number): number {
-    return roundDown(
-      weightOf(leaf, user) * roundUp(amount, this.minimum[index]),
-      this.minimum[index],
-    );
+  private round(weight: number, index: number, amount: number): number {
+    return roundDown(weight * roundUp(amount, this.minimum[index]), this.minimum[index]);
   }
 }

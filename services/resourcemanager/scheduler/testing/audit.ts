@@ -94,6 +94,26 @@ function auditBacklog(share: Share) {
     assert.ok(!ask || ask.count > 0, 'nothing is kept for an ask that is gone');
 }
 
+function auditLocations(engine: Engine, nodes: readonly SchedulerNode[]) {
+  const held = new Set<string>();
+  for (const { id, host, rack, atId, atHost, atRack, accepting } of nodes) {
+    if (!accepting) continue;
+    const names = [atId, atHost, atRack].map((location) => engine.locations.nameOf(location));
+    assert.deepEqual(names, [id, host, rack], 'a node has the numbers of its names');
+    for (const name of names) held.add(name);
+  }
+  for (const application of applicationsOf(engine)) {
+    let rowCount = 0;
+    for (const { hosts, racks, count } of application.asks.values()) {
+      const names = [...hosts.names, ...racks.names];
+      for (const name of names) held.add(name);
+      rowCount += names.length + Math.sign(count);
+    }
+    assert.equal(application.rowCount, rowCount, 'rows are counted');
+  }
+  assert.equal(engine.locations.size, held.size, 'a name has a number only while it is in use');
+}
+
 export function audit(rm: TestRm) {
   const { engine } = rm.core.state.scheduler;
   const shares = [...engine.partitions.values()].flatMap(
@@ -102,6 +122,7 @@ export function audit(rm: TestRm) {
   const nodes = [...rm.core.state.nodes.values()].map(({ scheduled }) => scheduled);
   auditAccounts(engine, shares, nodes);
   shares.forEach(auditBacklog);
+  auditLocations(engine, nodes);
   for (const node of nodes) {
     assert.ok(
       !node.accepting || node.vacant.every((amount) => amount >= 0),
