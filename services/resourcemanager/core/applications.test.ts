@@ -26,6 +26,22 @@ describe('submission', () => {
     expect(node.launches).toHaveLength(1);
   });
 
+  test('a first grant that is lost before the submission is durable is made again', () => {
+    rm.addNode('a:1').silent = true;
+    const context = rm.context();
+    rm.core.submit(rm.alice, context);
+    rm.core.unregisterNode('a:1', []);
+    expect(rm.report(context.applicationId).state).toBe('NEW_SAVING');
+
+    const other = rm.addNode('b:1');
+    rm.settle();
+    expect(rm.report(context.applicationId)).toMatchObject({
+      state: 'ACCEPTED',
+      attempts: [{ state: 'FAILED' }, { state: 'LAUNCHED' }],
+    });
+    expect(other.launches).toHaveLength(1);
+  });
+
   test('a repeated submission runs once, also after a restart, and never after eviction', () => {
     rm.settings = { maxCompletedApplications: 1 };
     rm.restart();

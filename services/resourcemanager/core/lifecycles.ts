@@ -9,7 +9,7 @@ type ApplicationEvent =
   'stored' | 'started' | 'retry' | 'end' | 'storedFinished' | 'storedFailed' | 'storedKilled';
 
 export const APPLICATION = new Lifecycle<ApplicationPhase, ApplicationEvent>('application', {
-  NEW_SAVING: { on: { stored: 'ACCEPTED', end: 'FINAL_SAVING' } },
+  NEW_SAVING: { on: { stored: 'ACCEPTED', retry: 'NEW_SAVING', end: 'FINAL_SAVING' } },
   ACCEPTED: { on: { started: 'RUNNING', retry: 'ACCEPTED', end: 'FINAL_SAVING' } },
   RUNNING: { on: { retry: 'ACCEPTED', end: 'FINAL_SAVING' }, ignore: ['started'] },
   FINAL_SAVING: {
