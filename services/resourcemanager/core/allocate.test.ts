@@ -28,6 +28,16 @@ test('a replayed call gets the same reply whatever it says, and any other id is 
     expect(reasonOf(() => master.allocate({ responseId }))).toBe('INVALID_RESPONSE_ID');
 });
 
+test('a replayed call rings, since its reply lacks what has happened since', () => {
+  master.allocate({ ask: [row(6)] });
+  rm.addNode('b:1', GB);
+  rm.settle();
+  rm.rings = [];
+  master.allocate({ responseId: 0 });
+  expect(rm.rings).toEqual([master.attemptId]);
+  expect(master.allocate().allocatedContainers).toHaveLength(1);
+});
+
 test('a resent count is lowered by the grants that the AM had not seen', () => {
   master.allocate({ ask: [row(6)] });
   rm.addNode('b:1', GB);

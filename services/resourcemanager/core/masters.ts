@@ -252,8 +252,11 @@ export function allocate(
   const { application } = attempt;
   const session = sessionOf(attempt);
   watchMaster(state, attempt);
-  if (session.lastReply && nextResponseId(request.responseId) === session.responseId)
+  if (session.lastReply && nextResponseId(request.responseId) === session.responseId) {
+    // The rings since that reply may have been lost along with it.
+    state.outbox.ringAttempt(attemptId);
     return session.lastReply;
+  }
   if (request.responseId !== session.responseId) {
     throw new HeddleError(
       'INVALID_RESPONSE_ID',
