@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
 import { LIMITS } from '../../../lib/limits';
 import type { GuardedCall } from '../../../lib/rpc/guard';
@@ -103,4 +104,15 @@ test('open streams are counted until they end', async () => {
   expect(open).toThrow(/too many streams/);
   queue.settle(await first!);
   expect(open).not.toThrow();
+});
+
+test('a call that has waited leaves nothing on its signal, which a stream shares for days', async () => {
+  const { clock, queue, call } = scene(100);
+  await Promise.all(Array.from({ length: 200 }, () => call('alice')));
+  const { signal } = new AbortController();
+  const delay = queue.admit({ signal, isStream: false } as GuardedCall, user('alice'));
+  expect(getEventListeners(signal, 'abort')).toHaveLength(1);
+  clock.nowMs += 10;
+  await delay;
+  expect(getEventListeners(signal, 'abort')).toEqual([]);
 });

@@ -84,11 +84,16 @@ export class CallQueue implements Guard {
   private wait({ signal }: GuardedCall, caller: Caller): Promise<void> {
     if (signal.aborted) throw cancelled();
     return new Promise((resolve, reject) => {
+      const release = (): void => {
+        // The requests of a stream share its signal.
+        signal.removeEventListener('abort', leave);
+        resolve();
+      };
       const leave = (): void => {
-        if (caller.waiting.delete(resolve)) reject(cancelled());
+        if (caller.waiting.delete(release)) reject(cancelled());
       };
       signal.addEventListener('abort', leave, { once: true });
-      caller.waiting.add(resolve);
+      caller.waiting.add(release);
       if (this.line.has(caller)) return;
       this.line.add(caller);
       this.releaseSoon();
