@@ -43,7 +43,7 @@ export class Enforcer {
   private constructor(
     private readonly settings: LimitSettings,
     private readonly cgroup: NodeCgroup | undefined,
-    logger: Logger,
+    private readonly logger: Logger,
   ) {
     this.mode = cgroup ? `cgroup-v${cgroup.version}` : 'sampling';
     this.monitor = new Monitor(cgroup?.version === 1, logger);
@@ -71,10 +71,14 @@ export class Enforcer {
     const { cgroup } = this;
     if (!cgroup) return spawning;
     const { containerId, resource } = record;
+    const discard = (): Promise<void> =>
+      cgroup.discard(containerId).catch((err: unknown) => {
+        this.logger.error({ err, containerId }, 'Could not remove a cgroup');
+      });
     const adding = cgroup.add(containerId, resource);
     const [spawned] = await Promise.allSettled([spawning, adding]);
     if (spawned.status === 'rejected') {
-      await cgroup.discard(containerId);
+      await discard();
       throw spawned.reason;
     }
     const wrapper = spawned.value;
@@ -84,7 +88,7 @@ export class Enforcer {
       return { ...wrapper, handle: { ...wrapper.handle, cgroup: place } };
     } catch (error) {
       wrapper.detach();
-      await cgroup.discard(containerId);
+      await discard();
       const message = `Cannot put the container in a cgroup: ${describeSystemError(error)}.`;
       throw new HeddleError('CANNOT_START', message, { cause: error });
     }
