@@ -86,7 +86,7 @@ export class Sleepers {
     return ask.sleep?.pass.untilMs;
   }
 
-  /** After room has been freed on `node`, or it has come or gone. */
+  /** After room has been freed on `node`, or it has come, and before it goes. */
   wakeFor(node: SchedulerNode): void {
     if (this.count === 0 || !node.accepting) return;
     this.wakeOnHost(node.atId);
