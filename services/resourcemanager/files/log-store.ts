@@ -24,8 +24,8 @@ import { appendStarts, readStart, startedIn, type Starts } from './start-notes';
 
 const SWEEP_INTERVAL_MS = { least: 250, most: 3_600_000 };
 const ENTRY = /^(container_[\de_]+)\.(logs|expired)$/;
-/** Starts are gathered for this long, so that they hold up no launch, and each costs little. */
-const GATHER_STARTS_MS = { quiet: 250, busy: 5000 };
+/** A busy cluster's starts are gathered for this long, so that each costs little. */
+const GATHER_STARTS_MS = 5000;
 const STARTS_OF_A_BUSY_CLUSTER = 32;
 
 type Suffix = 'logs' | 'expired';
@@ -238,12 +238,12 @@ export class LogStore {
   private async writeStarts(): Promise<void> {
     const { unwritten, closing } = this;
     this.isWriting = true;
-    for (let count = 0; unwritten.size > 0;) {
-      const pauseMs = GATHER_STARTS_MS[count < STARTS_OF_A_BUSY_CLUSTER ? 'quiet' : 'busy'];
-      await sleep(pauseMs, closing.signal).catch(() => undefined);
-      count = 0;
+    while (unwritten.size > 0) {
+      let count = 0;
       for (const applicationId of [...unwritten.keys()])
         count += await this.writeStartsOf(applicationId);
+      if (count >= STARTS_OF_A_BUSY_CLUSTER)
+        await sleep(GATHER_STARTS_MS, closing.signal).catch(() => undefined);
     }
     this.isWriting = false;
   }
