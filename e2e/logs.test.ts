@@ -1,6 +1,6 @@
 /** Logs on their way from a container to the file store, with daemons that die at every stage. */
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { AmRmClient, ExitStatus, HeddleClient, NmClient } from '../client';
 import { isAlive } from '../lib/processes';
 import { heddle, type RunningCommand, scratchFolder, spawnHeddle, waitFor } from './support';
@@ -56,7 +56,7 @@ async function text(containerId: string, name = 'stdout') {
 /** Runs `before`, and `after` once it is let go. `finish` waits for its wrapper to end. */
 async function start(before: string, after = '') {
   const gate = join(scratchFolder(), 'gate');
-  const script = `${before}; echo $PPID >"$LOG_DIRS/pid"; until [ -e ${gate} ]; do sleep 0.02; done; ${after}`;
+  const script = `${before}; echo $PPID >"$LOG_DIRS/pid"; until [ -e ${gate} ] || [ ! -d ${dirname(gate)} ]; do sleep 0.02; done; ${after}`;
   const amContainerSpec = { command: ['sh', '-c', script] };
   const id = await client.submit({ kind: 'COMMAND', resource: SMALL, amContainerSpec });
   const containerId = await waitFor(

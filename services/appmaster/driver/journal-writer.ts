@@ -6,7 +6,7 @@ export const BACKLOG_LIMIT_BYTES = 8 * 1024 * 1024;
 /** Well within the limit of one append, whatever the size of the entry that crosses it. */
 const GROUP_BYTES = 1024 * 1024;
 /** An append costs the driver, the ResourceManager and each follower as much as several short tasks. */
-export const APPEND_GAP_MS = 100;
+export const APPEND_GAP_MS = 200;
 
 export interface WriterEvents {
   lagging(isLagging: boolean): void;

@@ -16,7 +16,7 @@ import type { Task, TaskEnding } from '../tasks';
 import { findProgram, isUsable } from './find-program';
 import { CANNOT_EXECUTE, Launcher, NOT_FOUND } from './launcher';
 import type { CapturedOutput } from './output-capture';
-import { OutputPipe } from './output-pipe';
+import { collectBoth, OutputPipe } from './output-pipe';
 import { stopTaskProcesses } from './process-tree';
 import { ScratchFolder } from './scratch-folder';
 import type { MakeTaskExecutor, TaskExecutor } from './task-executor';
@@ -51,6 +51,19 @@ function endingFor(error: unknown, exitStatus: number, what: string): Ending {
   if (!hasReason(error, 'BAD_FILE', 'TOO_LARGE', 'LIMIT_REACHED')) throw error;
   const why = abridge(error.message, LIMITS.containerDiagnosticsLength).replace(/\.$/, '');
   return { exitStatus, diagnostics: `${what}: ${why}` };
+}
+
+function onTimeout(timeoutMs: number, end: (ending: Ending) => void): Alarm {
+  const deadlineMs = performance.now() + timeoutMs;
+  const alarm = new Alarm(() => {
+    if (performance.now() < deadlineMs) alarm.set(deadlineMs, performance.now());
+    else {
+      const diagnostics = `timed out after ${formatDuration(timeoutMs)}`;
+      end({ exitStatus: ExitStatus.KILLED_FOR_TIMEOUT, diagnostics });
+    }
+  });
+  alarm.set(deadlineMs, performance.now());
+  return alarm;
 }
 
 function taskEnvironment(settings: RunnerSettings, scratchPath: string): NodeJS.ProcessEnv {
@@ -100,22 +113,27 @@ export class CommandRunner implements TaskExecutor {
     const files = new TaskFiles(task, this.plan, this.scratch, this.settings.connect);
     await this.scratch.reset();
     try {
-      await files.fetchInput();
+      if (task.file) await files.fetchInput(task.file);
     } catch (error) {
       return endingFor(error, ExitStatus.INVALID, 'could not be given its input');
     }
-    await Promise.all([this.stdout.open(), this.stderr.open()]);
+    if (!this.stdout.isOpen || !this.stderr.isOpen)
+      await Promise.all([this.stdout.open(), this.stderr.open()]);
     if (this.stopped) throw cancelled();
     let ending = signal.aborted ? UNWANTED : await this.execute(task.index, files.argument, signal);
     const mayNotHaveStarted = [NOT_FOUND, CANNOT_EXECUTE].includes(ending.exitStatus);
     // It may be the first victim of its container's end, which must not count against it.
     if (KILLED.includes(ending.exitStatus)) await sleep(CONTAINER_KILL_WAIT_MS);
-    const captured = await Promise.all([this.stdout.collect(), this.stderr.collect()]);
+    const captured = await collectBoth(this.stdout, this.stderr);
     if (signal.aborted) {
       for (const output of captured) if (output.kind === 'spilled') await rm(output.path);
       return UNWANTED;
     }
-    const [stdout, stderr] = await Promise.all([this.store(captured[0]), this.store(captured[1])]);
+    const [out, err] = captured;
+    const [stdout, stderr] =
+      out.kind === 'inline' && err.kind === 'inline'
+        ? [out, err]
+        : await Promise.all([this.store(out), this.store(err)]);
     for (const output of captured) {
       if (output.kind !== 'lost') continue;
       const diagnostics = `lost its output, which could not be kept: ${output.why}`;
@@ -123,7 +141,7 @@ export class CommandRunner implements TaskExecutor {
     }
     const outcome = await this.keep(files, ending);
     if (mayNotHaveStarted) await this.checkStartable();
-    return { ...outcome, stdout, stderr };
+    return { stdout, stderr, ...outcome };
   }
 
   /** Ends whatever tasks have running. */
@@ -139,10 +157,10 @@ export class CommandRunner implements TaskExecutor {
     try {
       const kept = await files.keepOutputs();
       // A failed try may never be committed, so it is not trusted with the one warning.
-      if (this.hasNamedLeftFile || ending.exitStatus !== 0) return { ...ending, kept };
+      if (this.hasNamedLeftFile || ending.exitStatus !== 0) return { kept, ...ending };
       const leftFile = await files.findLeftFile();
       this.hasNamedLeftFile = leftFile !== undefined;
-      return { ...ending, kept, leftFile };
+      return { kept, leftFile, ...ending };
     } catch (error) {
       const lost = endingFor(error, ExitStatus.KILLED_FOR_EXCESS_LOGS, 'could not keep its files');
       return ending.exitStatus === 0 ? lost : ending;
@@ -171,7 +189,6 @@ export class CommandRunner implements TaskExecutor {
   /** The program's exit, its timeout or its kill, whichever comes first. */
   private firstEnding(exit: Promise<number>, signal: AbortSignal): Promise<Ending> {
     const { timeoutMs } = this.plan;
-    const deadlineMs = timeoutMs === 0 ? undefined : performance.now() + timeoutMs;
     return new Promise((resolve, reject) => {
       const listening = setTimeout(() => {
         try {
@@ -181,19 +198,12 @@ export class CommandRunner implements TaskExecutor {
         }
       }, LISTEN_AFTER_MS);
       const end = (ending: Ending): void => {
-        alarm.stop();
+        alarm?.stop();
         signal.removeEventListener('abort', kill);
         resolve(ending);
       };
       const kill = (): void => end(UNWANTED);
-      const alarm = new Alarm(() => {
-        if (performance.now() < (deadlineMs ?? 0)) alarm.set(deadlineMs, performance.now());
-        else {
-          const diagnostics = `timed out after ${formatDuration(timeoutMs)}`;
-          end({ exitStatus: ExitStatus.KILLED_FOR_TIMEOUT, diagnostics });
-        }
-      });
-      alarm.set(deadlineMs, performance.now());
+      const alarm = timeoutMs === 0 ? undefined : onTimeout(timeoutMs, end);
       signal.addEventListener('abort', kill);
       void exit.then((exitStatus) => {
         clearTimeout(listening);

@@ -3,7 +3,6 @@
  * much, and would stall the executor meanwhile.
  */
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
-import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import { HeddleError, invariant } from '../../../lib/errors';
 
@@ -55,10 +54,11 @@ export class Launcher {
     });
     // A write fails only when the shell has died, which `failed` reports.
     this.shell.stdin.on('error', () => undefined);
-    createInterface({ input: this.shell.stdout }).on('line', (line) => {
+    // Each `echo` is one small write, and the next comes only after another `run`.
+    this.shell.stdout.on('data', (line: Buffer) => {
       const { ended } = this;
       this.ended = undefined;
-      ended?.(Number(line));
+      ended?.(Number(line.toString('latin1')));
     });
   }
 

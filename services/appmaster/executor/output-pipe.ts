@@ -25,7 +25,11 @@ export class OutputPipe {
     this.capture = new OutputCapture(`${path}.spill`);
   }
 
-  /** Call before each task. */
+  get isOpen(): boolean {
+    return this.ends !== undefined;
+  }
+
+  /** Call before a task, unless it is open. */
   async open(): Promise<void> {
     if (this.ends) return;
     const searchPath = `/usr/bin:/bin:${process.env.PATH ?? ''}`;
@@ -44,7 +48,7 @@ export class OutputPipe {
   }
 
   /**
-   * Takes output as it comes, until `collect`. Without this a task can write only as much as the
+   * Takes output as it comes, until `finishReading`. Without this a task can write only as much as the
    * pipe holds, but a short one costs the executor no wake-up.
    */
   listen(): void {
@@ -55,17 +59,18 @@ export class OutputPipe {
     ends.socket.resume();
   }
 
-  /** Call once the task has ended. A spilled file is good until the next task starts. */
-  async collect(): Promise<CapturedOutput> {
-    const giveUpAtMs = performance.now() + LINGER_MS;
-    while (!this.drain(giveUpAtMs)) {
-      // What is still writing must not write into the next task's output.
-      if (performance.now() >= giveUpAtMs) this.close();
-      else {
-        this.listen();
-        await sleep(LINGER_POLL_MS);
-      }
-    }
+  /** Reads what is there, and says whether that was all. If not, it listens for more. */
+  finishReading(giveUpAtMs: number): boolean {
+    if (this.drain(giveUpAtMs)) return true;
+    const givesUp = performance.now() >= giveUpAtMs;
+    // What is still writing must not write into the next task's output.
+    if (givesUp) this.close();
+    else this.listen();
+    return givesUp;
+  }
+
+  /** After `finishReading`. */
+  take(): CapturedOutput {
     // If the task has removed the pipe, the next one's output would go to a file and be lost.
     if (this.ends) accessSync(this.path);
     const captured = this.capture.finish();
@@ -100,5 +105,18 @@ export class OutputPipe {
       if (errorCode(error) === 'EAGAIN') return false;
       throw error;
     }
+  }
+}
+
+/** Call once the task has ended. A spilled file is good until the next task starts. */
+export async function collectBoth(
+  stdout: OutputPipe,
+  stderr: OutputPipe,
+): Promise<[CapturedOutput, CapturedOutput]> {
+  const giveUpAtMs = performance.now() + LINGER_MS;
+  for (;;) {
+    const isOutRead = stdout.finishReading(giveUpAtMs);
+    if (stderr.finishReading(giveUpAtMs) && isOutRead) return [stdout.take(), stderr.take()];
+    await sleep(LINGER_POLL_MS);
   }
 }

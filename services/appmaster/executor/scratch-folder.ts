@@ -19,6 +19,9 @@ const MOST_FOLDERS_WATCHED = 10_000;
  */
 const FULL_CHECK_GAP_MS_PER_ENTRY = 1;
 
+/** A task that follows another so soon needs no second look at an empty folder. */
+const LOOK_HOLDS_MS = 5;
+
 /** How an entry looked when it was put in place. */
 interface Copy {
   readonly fingerprint: string;
@@ -143,6 +146,7 @@ export class ScratchFolder {
   /** Other systems report changes late. */
   private mayWatch = process.platform === 'linux';
   private fullCheckAtMs = 0;
+  private bareUntilMs = 0;
 
   /** `shippedPath` does not exist when the job ships nothing. */
   constructor(
@@ -152,6 +156,9 @@ export class ScratchFolder {
 
   /** Afterwards the folder holds the shipped files as they were shipped, and nothing else. */
   async reset(): Promise<void> {
+    const wasBare = performance.now() < this.bareUntilMs;
+    this.bareUntilMs = 0;
+    if (wasBare) return;
     const changes = performance.now() < this.fullCheckAtMs ? await this.watcher.take() : undefined;
     if (changes && !touchesShippedFolder(changes)) await undo(changes);
     else await this.checkEverything();
@@ -166,6 +173,10 @@ export class ScratchFolder {
 
   /** The paths, inside the folder, of what has been put beside the shipped files. Some may be gone. */
   async additions(): Promise<string[]> {
+    if (this.isBare()) {
+      this.bareUntilMs = performance.now() + LOOK_HOLDS_MS;
+      return [];
+    }
     const root = Buffer.from(this.path);
     const changes = await this.watcher.peek();
     const folders = this.copy ? foldersOf(Buffer.from(this.shippedPath), root, this.copy) : [];
@@ -183,6 +194,17 @@ export class ScratchFolder {
   close(): void {
     this.mayWatch = false;
     this.watcher.stop();
+  }
+
+  /** Whether nothing was shipped, and the folder is as it was made. */
+  private isBare(): boolean {
+    const { copy, path } = this;
+    if (copy?.entries?.size !== 0) return false;
+    try {
+      return fingerprintOf(lstatSync(path)) === copy.fingerprint && readdirSync(path).length === 0;
+    } catch {
+      return false;
+    }
   }
 
   private async checkEverything(): Promise<void> {

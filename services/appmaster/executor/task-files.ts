@@ -7,6 +7,7 @@ import { Patterns } from '../files/patterns';
 import { placeFile } from '../files/place-file';
 import type { TaskOutput } from '../job/journal-format';
 import type { CommandPlan } from '../job/plan';
+import type { StoredFile } from '../job/stored-file';
 import type { Task } from '../tasks';
 import { fingerprintOf, type ScratchFolder } from './scratch-folder';
 
@@ -38,9 +39,7 @@ export class TaskFiles {
     return input.startsWith('-') ? `./${input}` : input;
   }
 
-  async fetchInput(): Promise<void> {
-    const { file } = this.task;
-    if (!file) return;
+  async fetchInput(file: StoredFile): Promise<void> {
     const download = (): AsyncIterable<Uint8Array> => this.connect().download(file.url);
     await placeFile({ folder: this.scratch.path, file, download, overwrite: true });
     const path = join(this.scratch.path, file.name);

@@ -25,6 +25,7 @@ const LONGEST_TURN_MS = 5;
 function withinLimits(ending: TaskEnding): TaskEnding {
   const size = ending.value?.length ?? 0;
   if (size <= LIMITS.taskValueBytes) {
+    if (ending.diagnostics === '') return ending;
     return { ...ending, diagnostics: abridge(ending.diagnostics, LIMITS.diagnosticsLength) };
   }
   return {
@@ -115,7 +116,7 @@ export class TaskQueue {
     const startedAtMs = performance.now();
     try {
       const ending = withinLimits(await this.runner.run(task, signal));
-      return { ...ending, launchId, durationMs: performance.now() - startedAtMs };
+      return { launchId, durationMs: performance.now() - startedAtMs, ...ending };
     } catch (error) {
       if (signal.aborted) return undefined;
       if (!hasReason(error, 'CANNOT_START')) throw error;

@@ -125,7 +125,7 @@ export class Dispatcher {
     worker.hold(launch, this.now());
     worker.holdsRepeat = isRepeat;
     set.launched(launch);
-    return { ...set.spec.source.taskAt(position), setId: set.id, launchId: launch.id };
+    return { setId: set.id, launchId: launch.id, ...set.spec.source.taskAt(position) };
   }
 
   /** The tasks are of one set. */
