@@ -5,7 +5,7 @@ import type { Seat, Share } from './accounts';
 import { type Ask, compareAsks } from './ask';
 import type { Engine } from './engine';
 import type { Shape } from './partition';
-import { byRank, compareRanks, copyRank } from './rank';
+import { byRank, compareRanks, copyRank, type Rank } from './rank';
 import { insertInOrder, removeFrom, reorder, restoreOrder } from './short-lists';
 
 const MOST_LANES_FOR_INSERTION = 32;
@@ -26,6 +26,8 @@ export interface Lane {
   readonly entries: Heap<Entry>;
   /** The first ask of the first entry. */
   head: Ask;
+  /** The rank of that ask's seat, which is where ordering lanes would otherwise spend its time. */
+  rank: Rank;
   /** Its leaf's `wakings` when the policy last allowed it. */
   allowedAt: number;
   /** The queue whose limit has put it to sleep. */
@@ -37,6 +39,7 @@ function findHead(lane: Lane): void {
   const head = lane.entries.peek()?.asks.peek();
   invariant(head, 'a lane is never empty');
   lane.head = head;
+  lane.rank = head.seat.rank;
   lane.share.lanesInOrder = false;
 }
 
@@ -44,8 +47,8 @@ function bySeat(a: Entry, b: Entry): number {
   return byRank(a.seat, b.seat);
 }
 
-function compareLanes({ head: a }: Lane, { head: b }: Lane): number {
-  return a.seat === b.seat ? compareAsks(a, b) : byRank(a.seat, b.seat);
+function compareLanes(a: Lane, b: Lane): number {
+  return a.rank === b.rank ? compareAsks(a.head, b.head) : byRank(a, b);
 }
 
 /** The awake lanes of a leaf, in order. */
@@ -92,7 +95,10 @@ export function putToSleep(lane: Lane, on: Share): void {
 export function wakeLanes(share: Share): void {
   share.heldFor = undefined;
   share.wakings++;
-  for (let lane = share.sleepingLanes.pop(); lane; lane = share.sleepingLanes.pop()) rouse(lane);
+  const lanes = share.sleepingLanes;
+  // They fell asleep in order, so they need next to no sorting.
+  for (const lane of lanes) rouse(lane);
+  while (lanes.length > 0) lanes.pop();
 }
 
 export function wakeLineage(leaf: Share): void {
@@ -117,6 +123,7 @@ function enterLane(engine: Engine, ask: Ask): void {
       shape,
       entries: new Heap<Entry>(bySeat),
       head: ask,
+      rank: seat.rank,
       allowedAt: -1,
       sleepsOn: undefined,
     };
