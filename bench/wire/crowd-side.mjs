@@ -15,6 +15,8 @@ import { SimulatedNode } from './node.mjs';
 
 const AT_ONCE = 200;
 const POLL_MS = 100;
+/** Far longer than any job takes. */
+const LAST_JOBS_MS = 180_000;
 
 /** Runs `width` tasks at once until `tasks` have ended. */
 class Job {
@@ -168,7 +170,8 @@ async function main() {
     watch(crowd, startMs, lengthMs),
     crowd.submitUntil(startMs + lengthMs),
   ]);
-  await Promise.all(crowd.jobs);
+  const areDone = await Promise.race([Promise.all(crowd.jobs), sleep(LAST_JOBS_MS)]);
+  if (!areDone) throw new Error('Some jobs never finished.');
   const { waits } = crowd;
   const unhindered = waits.filter(([asked, granted]) => granted < outage[0] || asked > outage[1]);
   const result = {

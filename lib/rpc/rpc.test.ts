@@ -11,7 +11,10 @@ import { SILENT_LOGGER } from '../logger';
 import { signToken, verifyToken } from '../tokens';
 import { Connection } from './connection';
 import { FileServiceDefinition } from './generated/heddle/v1/files';
-import { ResourceTrackerServiceDefinition } from './generated/heddle/v1/resource_tracker';
+import {
+  NodeHeartbeatRequest,
+  ResourceTrackerServiceDefinition,
+} from './generated/heddle/v1/resource_tracker';
 import type { Guard, GuardedCall } from './guard';
 import { resuming, retrying } from './retry';
 import { RpcServer } from './server';
@@ -95,6 +98,32 @@ test('guards see who calls from where and how it ends, and may delay or refuse t
     ['StatFile', undefined, '127.0.0.1:', undefined, 'MISSING_TOKEN'],
   ]);
 });
+
+test.each(['asCall', 'interrupt', 'throw'])(
+  'a two-way stream that ends by %s during a write still gives its refusal',
+  async (way) => {
+    const refusal = new HeddleError('ACCESS_DENIED', 'No longer.');
+    const served = routes(ResourceTrackerServiceDefinition, ['node'], {
+      async nodeHeartbeat(beats, call) {
+        const reading = beats[Symbol.asyncIterator]();
+        await reading.next();
+        reading.next().catch(() => undefined);
+        void call.send({ message: { $case: 'doorbell', doorbell: {} } });
+        if (way === 'asCall') await call.asCall('Beat', {}, () => Promise.reject(refusal));
+        if (way === 'throw') throw refusal;
+        (call as unknown as GuardedCall).interrupt(refusal);
+      },
+    });
+    const { address } = await start(served);
+    const stream = connect(address)
+      .stub(ResourceTrackerServiceDefinition, () => nodeToken)
+      .nodeHeartbeat({ timeoutMs: 3000 });
+    stream.send(NodeHeartbeatRequest.create());
+    const responses = stream.responses[Symbol.asyncIterator]();
+    expect((await responses.next()).value).toMatchObject({ message: { $case: 'doorbell' } });
+    await expect(responses.next()).rejects.toMatchObject({ reason: 'ACCESS_DENIED' });
+  },
+);
 
 test('an interrupted stream ends with the refusal, either way round, and so does its handler', async () => {
   let open: GuardedCall;

@@ -2,7 +2,7 @@
 import * as grpc from '@grpc/grpc-js';
 import { once } from 'node:events';
 import { withoutIpv4Mapping } from '../address';
-import { cancelled } from '../async';
+import { cancelled, Doorbell } from '../async';
 import { HeddleError, invariant, messageOf } from '../errors';
 import type { Logger } from '../logger';
 import { PROTOCOL_HEADER } from '../protocol/version';
@@ -220,19 +220,21 @@ class ServerCall implements GuardedCall {
     else this.raw.emit('error', status);
   }
 
+  /** The stream's own iterator would destroy it at a refusal, and so drop a status not yet sent. */
   private async *requests(): AsyncGenerator {
-    try {
-      // Destroying the call on an early return would drop the status that is yet to be sent.
-      for await (const bytes of this.raw.iterator({ destroyOnReturn: false })) {
-        if (this.interruption) break;
-        const request = decodeRequest(this.method, bytes as Buffer);
+    const { raw } = this;
+    const bell = new Doorbell();
+    for (const event of ['readable', 'end', 'error', 'cancelled']) raw.on(event, () => bell.ring());
+    while (!this.isOver && !this.isAnswered) {
+      const bytes = raw.read() as Buffer | null;
+      if (bytes) {
+        const request = decodeRequest(this.method, bytes);
         this.request ??= request;
         yield request;
-      }
-    } catch (error) {
-      if (!this.isOver) throw error;
+      } else if (raw.readableEnded) return;
+      else await bell.wait();
     }
-    if (this.isOver) throw cancelled();
+    throw cancelled();
   }
 }
 

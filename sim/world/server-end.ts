@@ -11,7 +11,6 @@ export class ServerEnd extends EventEmitter {
   readonly request: Buffer;
   readonly metadata: Metadata;
   private readonly inbox: Buffer[] = [];
-  private wake: (() => void) | undefined;
   private readonly taps: ((answer: Buffer) => void)[];
 
   constructor(
@@ -56,25 +55,20 @@ export class ServerEnd extends EventEmitter {
     queueMicrotask(() => this.hangUp());
   }
 
-  async *iterator(): AsyncGenerator<Buffer> {
-    while (!this.cancelled) {
-      const bytes = this.inbox.shift();
-      if (bytes) {
-        this.emit('request', bytes);
-        yield bytes;
-      } else await new Promise<void>((resolve) => (this.wake = resolve));
-    }
+  read(): Buffer | null {
+    const bytes = this.inbox.shift() ?? null;
+    if (bytes) this.emit('request', bytes);
+    return bytes;
   }
 
   receive(bytes: Buffer): void {
     this.inbox.push(bytes);
-    this.wake?.();
+    this.emit('readable');
   }
 
   hangUp(): void {
     if (this.cancelled) return;
     this.cancelled = true;
-    this.wake?.();
     this.emit('cancelled');
   }
 }
