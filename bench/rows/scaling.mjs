@@ -1,6 +1,6 @@
 // What a grant costs with ten times the nodes, and with ten times the applications.
 import { busyCluster, churnFor } from '../scheduler/busy-cluster.mjs';
-import { describeRuns, onHeddle, rates } from '../scheduler/sides.mjs';
+import { describeRuns, inTurnsOnHeddle, rates } from '../scheduler/sides.mjs';
 import { formatSpread, summarise } from '../support/figures.mjs';
 
 export async function measure({ tiny, runs, say }) {
@@ -14,19 +14,22 @@ export async function measure({ tiny, runs, say }) {
   for (const scheduler of ['capacity', 'fair']) {
     for (const [what, [small, large]] of Object.entries(steps)) {
       const count = (size) => `${size[what].toLocaleString('en-US')} ${what}`;
-      const costs = async (size) => {
-        const answer = await onHeddle(busyCluster(scheduler, size, churnFor({ tiny, runs })));
+      const sizes = [small, large];
+      const answers = await inTurnsOnHeddle(
+        sizes.map((size) => busyCluster(scheduler, size, churnFor({ tiny, runs }))),
+      );
+      const [peer, heddle] = answers.map((answer, index) => {
         const samples = rates(answer).map((rate) => 1e6 / rate);
         const cost = formatSpread(summarise(samples));
-        say(`${scheduler}, ${count(size)}: ${cost} µs a grant, ${describeRuns(answer)}`);
+        say(`${scheduler}, ${count(sizes[index])}: ${cost} µs a grant, ${describeRuns(answer)}`);
         return samples;
-      };
+      });
       figures.push({
         name: `scaling/${scheduler}/${what}`,
         unit: 'µs a grant',
-        peer: await costs(small),
+        peer,
         peerName: `Heddle, ${count(small)}`,
-        heddle: await costs(large),
+        heddle,
         atMost: 1.5,
       });
     }

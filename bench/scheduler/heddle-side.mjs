@@ -1,5 +1,6 @@
 // Drives Heddle's engine through a scenario, as bench/yarn/SchedulerBench.java drives YARN's.
 // It imports TypeScript, so sides.mjs bundles it first. Usage: heddle-side.js SCENARIO.json
+// If it is forked, it makes one run for each message.
 import { readFileSync } from 'node:fs';
 import { readCapacityScheduler, readFairScheduler } from '../../hadoop';
 import { SILENT_LOGGER } from '../../lib/logger';
@@ -135,9 +136,13 @@ async function main() {
   const settled = driver.workload.masters.map(({ running }) => running);
   const { churn } = scenario;
   if (churn) driver.run(churn.endingsPerRound, churn.warmUpSeconds);
-  const runs = Array.from({ length: churn?.runs ?? 0 }, () =>
-    driver.run(churn.endingsPerRound, churn.runSeconds),
-  );
+  const run = () => driver.run(churn.endingsPerRound, churn.runSeconds);
+  if (process.send) {
+    process.on('message', () => process.send(run()));
+    process.send('ready');
+    return;
+  }
+  const runs = Array.from({ length: churn?.runs ?? 0 }, run);
   console.log(JSON.stringify({ settled, runs }));
 }
 
