@@ -13,6 +13,8 @@ const MOST_LANES_FOR_INSERTION = 32;
 /** One application's asks in a lane. */
 export interface Entry {
   readonly seat: Seat;
+  /** Its seat's, which changes in place. */
+  readonly rank: Rank;
   readonly lane: Lane;
   readonly asks: Heap<Ask>;
   heapIndex: number;
@@ -26,7 +28,7 @@ export interface Lane {
   readonly entries: Heap<Entry>;
   /** The first ask of the first entry. */
   head: Ask;
-  /** The rank of that ask's seat, which is where ordering lanes would otherwise spend its time. */
+  /** That entry's, kept here so that ordering lanes reads less memory. */
   rank: Rank;
   /** Its leaf's `wakings` when the policy last allowed it. */
   allowedAt: number;
@@ -36,15 +38,12 @@ export interface Lane {
 
 /** After its entries, or their order, have changed. */
 function findHead(lane: Lane): void {
-  const head = lane.entries.peek()?.asks.peek();
-  invariant(head, 'a lane is never empty');
+  const entry = lane.entries.peek();
+  const head = entry?.asks.peek();
+  invariant(entry && head, 'a lane is never empty');
   lane.head = head;
-  lane.rank = head.seat.rank;
+  lane.rank = entry.rank;
   lane.share.lanesInOrder = false;
-}
-
-function bySeat(a: Entry, b: Entry): number {
-  return byRank(a.seat, b.seat);
 }
 
 function compareLanes(a: Lane, b: Lane): number {
@@ -121,7 +120,7 @@ function enterLane(engine: Engine, ask: Ask): void {
       key,
       share,
       shape,
-      entries: new Heap<Entry>(bySeat),
+      entries: new Heap<Entry>(byRank),
       head: ask,
       rank: seat.rank,
       allowedAt: -1,
@@ -133,7 +132,7 @@ function enterLane(engine: Engine, ask: Ask): void {
   }
   ask.entry = seat.entries.get(lane);
   if (!ask.entry) {
-    ask.entry = { seat, lane, asks: new Heap<Ask>(compareAsks), heapIndex: -1 };
+    ask.entry = { seat, rank: seat.rank, lane, asks: new Heap<Ask>(compareAsks), heapIndex: -1 };
     seat.entries.set(lane, ask.entry);
     lane.entries.push(ask.entry);
   }

@@ -13,12 +13,15 @@ export interface Sleep {
 /** Sleeps that are over stay listed until there are about this many more of them than of the rest. */
 const SLACK = 10_000;
 
+/** Looking a host up in one ask's rows costs about as much as going through this many ids. */
+const IDS_PER_LOOK_UP = 32;
+
 /** Asks that have passed up the free room. They cost nothing until what they wait for happens. */
 export class Sleepers {
   /** By `sleeperId`, and undefined while awake, so going through a host's list touches no such ask. */
   private readonly sleeping: (Ask | undefined)[] = [undefined];
   private readonly freeIds: number[] = [];
-  private count = 0;
+  private readonly asleep = new Set<Ask>();
   /**
    * An ask is listed under its hosts from its first sleep on, awake or not, as listing them afresh
    * for each sleep would cost far more.
@@ -45,7 +48,7 @@ export class Sleepers {
       for (const location of ask.hosts.counts.keys()) this.list(ask, location, true);
     }
     this.sleeping[ask.sleeperId] = ask;
-    this.count++;
+    this.asleep.add(ask);
     if (this.listed > 2 * this.needed + SLACK) this.sweep();
     for (const location of pass.locations) {
       const sleeps = this.byRack.get(location);
@@ -63,7 +66,7 @@ export class Sleepers {
     sleep.isOver = true;
     this.needed -= sleep.pass.locations.length;
     ask.sleep = this.sleeping[ask.sleeperId] = undefined;
-    this.count--;
+    this.asleep.delete(ask);
     return true;
   }
 
@@ -88,7 +91,7 @@ export class Sleepers {
 
   /** After room has been freed on `node`, or it has come, and before it goes. */
   wakeFor(node: SchedulerNode): void {
-    if (this.count === 0 || !node.accepting) return;
+    if (this.asleep.size === 0 || !node.accepting) return;
     this.wakeOnHost(node.atId);
     this.wakeOnHost(node.atHost);
     this.wakeOnRack(node.atRack);
@@ -98,6 +101,10 @@ export class Sleepers {
   private wakeOnHost(location: number): void {
     const ids = this.byHost[location];
     if (!ids) return;
+    if (this.asleep.size * IDS_PER_LOOK_UP < ids.length) {
+      for (const ask of this.asleep) if (ask.hosts.counts.has(location)) this.wake(ask);
+      return;
+    }
     for (const id of ids) {
       const ask = this.sleeping[id];
       if (ask) this.wake(ask);
