@@ -44,6 +44,19 @@ test('a host-only ask waits for that host for ever, and is served when it frees'
   expect(where(master.run())).toEqual(['a1:1 NODE_LOCAL']);
 });
 
+test('it is also served if it is the one sleeper among many asks that name its host', () => {
+  const [first] = master.run(at('a1'), at('*'));
+  for (let count = 0; count < 40; count++) {
+    const other = rm.master();
+    other.run(at('a1'), at('*'));
+    other.run(at('*', 0));
+  }
+  expect(master.run(at('a1'), at('*'))).toEqual([]);
+  master.allocate({ release: [first!.id] });
+  rm.settle();
+  expect(where(master.run())).toEqual(['a1:1 NODE_LOCAL']);
+});
+
 test('a strict ask for a host that joins later is served then', () => {
   expect(master.run(at('c1:1'), at('*', 1, false))).toEqual([]);
   rm.addNode('c1:2', GB);
