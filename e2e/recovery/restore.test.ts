@@ -56,6 +56,8 @@ test('a backup that is taken mid-job brings back a ruined folder, under a node t
   const attached = spawnHeddle(await job.prepare(), {
     env: { HEDDLE_CLUSTER: manager.clientFile },
   });
+  // Or the fourth task could be sent ahead to wait behind a held one, and lose its turn.
+  await job.held(4);
   await job.open(2);
   await waitFor(() => attached.stdout.split('\n').length > 2);
   await manager.output('admin', 'backup', file);
